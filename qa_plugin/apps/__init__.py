@@ -1,0 +1,1 @@
+"""Subcommands of `allennlp` and `python -m qa_plugin`."""

@@ -1,0 +1,1 @@
+"""Plain Python: types, alignment, scoring and merging."""

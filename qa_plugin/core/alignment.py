@@ -1,0 +1,66 @@
+"""The only converter between characters and tokens."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from sys import intern
+
+Span = tuple[int, int]  # half-open
+
+CONTINUED = "@@"  # subword-nmt's mark on a piece that its word goes on after
+
+
+@dataclass(frozen=True, slots=True)
+class Alignment:
+    """A text, its tokens as a model sees them, and the characters that each token covers."""
+
+    text: str
+    words: Sequence[str]
+    starts: Sequence[int]
+    ends: Sequence[int]
+
+    @classmethod
+    def of(cls, text: str, tokens: Iterable[tuple[str, int, int]]) -> "Alignment":
+        words, starts, ends = tuple(zip(*tokens, strict=True)) or ((), (), ())
+        return cls(text, words, array("i", starts), array("i", ends))
+
+    @classmethod
+    def of_pieces(cls, pieces: Sequence[str]) -> "Alignment":
+        """Join BPE pieces into plain text, with one space between words."""
+        tokens, parts, position = [], [], 0
+        for piece in pieces:
+            surface = piece.removesuffix(CONTINUED) or piece
+            tokens.append((intern(piece), position, position + len(surface)))
+            parts.append(surface + " " if surface == piece else surface)
+            position += len(parts[-1])
+        return cls.of("".join(parts).rstrip(), tokens)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def to_tokens(self, start: int, end: int) -> Span:
+        """The tokens that the characters touch; empty if they are all white space."""
+        return bisect_right(self.ends, start), bisect_left(self.starts, end)
+
+    def to_characters(self, start: int, end: int) -> Span:
+        return self.starts[start], self.ends[end - 1]
+
+    def find(self, phrase: str) -> Iterator[Span]:
+        """Every run of whole tokens that spells `phrase`."""
+        position = self.text.find(phrase) if phrase else -1
+        while position >= 0:
+            place = position, position + len(phrase)
+            start, end = self.to_tokens(*place)
+            if start < end and self.to_characters(start, end) == place:
+                yield start, end
+            position = self.text.find(phrase, position + 1)
+
+    def replace(self, words: Iterable[tuple[Span, str]]) -> "Alignment":
+        """Make each of these ordered, disjoint token spans a single token."""
+        old = list(zip(self.words, self.starts, self.ends, strict=True))
+        new, done = [], 0
+        for (start, end), word in words:
+            new += [*old[done:start], (word, *self.to_characters(start, end))]
+            done = end
+        return Alignment.of(self.text, new + old[done:])

@@ -1,0 +1,73 @@
+"""What readers yield and models return. Places are in characters, end exclusive."""
+
+from dataclasses import dataclass
+
+from qa_plugin.core.errors import InputError
+
+MAX_QUESTION_CHARACTERS = 2_000
+MAX_PASSAGE_CHARACTERS = 5_000_000  # all passages of one question together
+MAX_PASSAGES = 1_000
+MAX_CANDIDATES = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    text: str
+    id: str | None = None
+    tokens: tuple[str, ...] | None = None  # ready-made pieces, as the tab format has them
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A gold or predicted answer. One without a place was not found in any passage."""
+
+    text: str
+    start: int | None = None
+    end: int | None = None
+    passage_index: int = 0
+    score: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A possible cloze answer: `text` as the passage writes it, and the name that it hides."""
+
+    text: str
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """One whole question. `gold` is None when unlabelled, and empty when unanswerable."""
+
+    question: str
+    passages: tuple[Passage, ...]
+    gold: tuple[Answer, ...] | None = None
+    id: str | int | None = None
+    candidates: tuple[Candidate, ...] | None = None
+    question_tokens: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        _check_limit("the question", len(self.question.strip()), MAX_QUESTION_CHARACTERS)
+        _check_limit("the passage", sum(len(p.text) for p in self.passages), MAX_PASSAGE_CHARACTERS)
+        _check_limit("the list of passages", len(self.passages), MAX_PASSAGES, "items")
+        _check_limit("the list of candidates", len(self.candidates or ()), MAX_CANDIDATES, "items")
+        for answer in self.gold or ():
+            self._check_place(answer)
+
+    def _check_place(self, answer: Answer) -> None:
+        if answer.start is None:
+            return
+        if not 0 <= answer.passage_index < len(self.passages):
+            raise InputError(f"there is no passage {answer.passage_index}")
+        found = self.passages[answer.passage_index].text[answer.start : answer.end]
+        if answer.start < 0 or found != answer.text:
+            raise InputError(
+                f"the answer {answer.text!r} is not at character {answer.start}, "
+                f"where the passage has {found!r}"
+            )
+
+
+def _check_limit(what: str, size: int, limit: int, unit: str = "characters") -> None:
+    if size > limit:
+        raise InputError(f"{what} has {size:,} {unit}; the limit is {limit:,}")

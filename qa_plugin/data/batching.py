@@ -1,0 +1,111 @@
+"""Batches of like length, for training, evaluation and prediction."""
+
+import logging
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Optional
+
+from allennlp.data import BatchSampler, DataLoader, DatasetReader, Instance
+from allennlp.data.data_loaders import MultiProcessDataLoader
+from more_itertools import ilen
+
+from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.data.field import field_of
+
+logger = logging.getLogger(__name__)
+
+MAX_PADDED_TOKENS = 250_000  # so that one book does not pad a whole batch to its length
+LENGTH_NOISE = 0.05
+
+
+def batches_by_length(
+    lengths: Sequence[float], batch_size: int, max_tokens: int = MAX_PADDED_TOKENS
+) -> Iterator[list[int]]:
+    """Indices into `lengths`, longest first. Ties stay in order, and so stay together."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    done = 0
+    while done < len(order):
+        size = max(1, min(batch_size, int(max_tokens // lengths[order[done]])))
+        yield order[done : done + size]
+        done += size
+
+
+class LengthSampler(BatchSampler):
+    def __init__(
+        self,
+        batch_size: int,
+        shuffle: bool,
+        max_question_tokens: Optional[int],
+        max_answer_end: Optional[int],
+    ) -> None:
+        self._batch_size = batch_size
+        self._max_question_tokens = max_question_tokens or math.inf
+        self._max_answer_end = max_answer_end or math.inf
+        # A generator of its own: a recovered run replays the epochs, and must draw the same.
+        self._random = random.Random(random.random()) if shuffle else None
+
+    def get_batch_size(self) -> int:
+        return self._batch_size
+
+    def get_num_batches(self, instances: Sequence[Instance]) -> int:
+        return math.ceil(len(self._kept(instances)) / self._batch_size)
+
+    def get_batch_indices(self, instances: Sequence[Instance]) -> Iterable[list[int]]:
+        kept = self._kept(instances)
+        if len(kept) < len(instances):
+            dropped = len(instances) - len(kept)
+            logger.info("The length filter drops %d of %d questions", dropped, len(instances))
+        lengths: list[float] = [len(field_of(instances[index])) for index in kept]
+        if self._random:
+            lengths = [n * (1 + self._random.uniform(-1, 1) * LENGTH_NOISE) for n in lengths]
+        batches = [[kept[i] for i in rows] for rows in batches_by_length(lengths, self._batch_size)]
+        if self._random:
+            self._random.shuffle(batches)
+        return batches
+
+    def _kept(self, instances: Sequence[Instance]) -> list[int]:
+        return [i for i, instance in enumerate(instances) if self._keeps(field_of(instance).example)]
+
+    def _keeps(self, example: TokenizedExample) -> bool:
+        answer_end = min((end for _, end in example.gold_spans), default=0)
+        return (
+            len(example.question) <= self._max_question_tokens and answer_end <= self._max_answer_end
+        )
+
+
+@DataLoader.register("qa_batches")
+class QuestionLoader(MultiProcessDataLoader):
+    """
+    Buckets by length, yet takes `allennlp evaluate --batch-size`, and knows its length when it
+    streams. The length filters live here and not in the reader, which evaluation shares.
+    """
+
+    def __init__(
+        self,
+        reader: DatasetReader,
+        data_path: str,
+        batch_size: int,
+        shuffle: bool = False,
+        max_question_tokens: Optional[int] = None,
+        max_answer_end: Optional[int] = None,
+        **kwargs: Any,
+    ) -> None:
+        self._sampler = LengthSampler(batch_size, shuffle, max_question_tokens, max_answer_end)
+        self._streamed: Optional[int] = None
+        super().__init__(reader, data_path, batch_sampler=self._sampler, **kwargs)
+
+    def iter_instances(self) -> Iterator[Instance]:
+        count = 0
+        for instance in super().iter_instances():
+            count += 1
+            yield instance
+        self._streamed = count
+
+    def __len__(self) -> int:
+        if self.batches_per_epoch or not self.max_instances_in_memory:
+            return super().__len__()
+        count = self._streamed or ilen(self.iter_instances())
+        pools, rest = divmod(count, self.max_instances_in_memory)
+        size = self._sampler.get_batch_size()
+        return pools * math.ceil(self.max_instances_in_memory / size) + math.ceil(rest / size)

@@ -1,0 +1,59 @@
+"""Text files by path or URL, plain or compressed."""
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import PurePath
+from tarfile import TarError
+from typing import IO
+
+from allennlp.common.file_utils import cached_path
+
+from qa_plugin.core.errors import InputError, located
+
+Path = str | PathLike[str]
+
+# Bytes that are not UTF-8 pass as surrogates, so that `check_text` can name their line.
+DECODING = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
+
+_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, TarError) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def raw_lines(path: Path) -> Iterator[str]:
+    opener = _OPENERS.get(PurePath(path).suffix.lower(), open)
+    with readable(path), opener(cached_path(path), "rt", **DECODING) as file:
+        yield from file
+
+
+def numbered(lines: Iterable[str], name: Path) -> Iterator[tuple[str, str]]:
+    """Each line without its end, after its place as error messages give it."""
+    for number, line in enumerate(lines, 1):
+        place = f"{name}, line {number}"
+        with located(place):
+            check_text(line)
+        yield place, line.rstrip("\r\n")
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    return numbered(raw_lines(path), path)
+
+
+def check_text(text: str) -> None:
+    try:
+        if b"\0" not in text.encode():
+            return
+    except UnicodeEncodeError:
+        pass
+    raise InputError("this is not UTF-8 text; save it as UTF-8")

@@ -1,0 +1,67 @@
+from collections.abc import Iterable, Iterator
+from typing import Any, Optional
+
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import DatasetReader, Instance, TokenIndexer, Tokenizer
+from more_itertools import peekable
+
+from qa_plugin.core.alignment import Alignment
+from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.core.types import Example, Passage
+from qa_plugin.data.field import FIELD_NAME, QuestionField, field_of
+from qa_plugin.data.files import Path
+from qa_plugin.data.indexers import WordIndexer
+from qa_plugin.data.tokenizers import SpacyTokenizer
+
+
+class QaReader(DatasetReader):
+    """Turns the `Example`s of any format into Instances, one for each whole question."""
+
+    def __init__(
+        self,
+        tokenizer: Optional[Tokenizer] = None,
+        token_indexers: Optional[dict[str, TokenIndexer]] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            manual_distributed_sharding=True, manual_multiprocess_sharding=True, **kwargs
+        )
+        tokenizer = tokenizer or SpacyTokenizer()
+        if not isinstance(tokenizer, SpacyTokenizer):
+            raise ConfigurationError("this reader needs offsets: use qa_spacy or qa_bpe")
+        self.tokenizer = tokenizer
+        self.token_indexers = {"tokens": WordIndexer()} if token_indexers is None else token_indexers
+        self._recent: dict[Passage, Alignment] = {}
+
+    def examples(self, path: Path) -> Iterable[Example]:
+        raise NotImplementedError
+
+    def tokenize(self, example: Example) -> TokenizedExample:
+        """Questions in a row share the tokens of their passages, and models then share work."""
+        recent = self._recent
+        self._recent = aligned = {
+            passage: recent.get(passage) or self.tokenizer.align(passage.text, passage.tokens)
+            for passage in example.passages
+        }
+        question = self.tokenizer.align(example.question, example.question_tokens)
+        return TokenizedExample(example, question, [aligned[p] for p in example.passages])
+
+    def text_to_instance(self, example: Example) -> Instance:  # type: ignore[override]
+        is_new = [passage not in self._recent for passage in example.passages]
+        tokenized = self.tokenize(example)
+        new_passages = [p for p, new in zip(tokenized.passages, is_new, strict=True) if new]
+        return Instance({FIELD_NAME: QuestionField(tokenized, new_passages)})
+
+    def apply_token_indexers(self, instance: Instance) -> None:
+        field_of(instance).token_indexers = self.token_indexers
+
+    def _read(self, file_path: Path) -> Iterator[Instance]:
+        self._recent = {}
+        examples = peekable(self.examples(file_path))
+        if not examples:
+            raise InputError(f"{file_path}: there are no questions in it")
+        for example in self.shard_iterable(examples):
+            with located(f"{file_path}, question {example.id}"):
+                instance = self.text_to_instance(example)
+            yield instance

@@ -1,0 +1,72 @@
+"""SQuAD 1.1 and 2.0 JSON, and JSON Lines as Hugging Face `datasets` and MRQA write it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from allennlp.data import DatasetReader
+from more_itertools import peekable
+
+from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.types import Example
+from qa_plugin.data.files import Path, numbered_lines
+from qa_plugin.data.reader import QaReader
+from qa_plugin.data.records import example_of, expect, get, gold_of, id_of, parse_json, passages_of
+
+
+@DatasetReader.register("qa_squad")
+class SquadReader(QaReader):
+    def examples(self, path: Path) -> Iterator[Example]:
+        labelled = None
+        examples = (pair for place, value in _values(path) for pair in _examples(value, place))
+        for number, (place, example) in enumerate(examples, 1):
+            if labelled is None:
+                labelled = example.gold is not None
+            if labelled != (example.gold is not None):
+                raise InputError(f'{place}: some questions have "answers" and some do not')
+            yield replace(example, id=number) if example.id is None else example
+
+
+def _values(path: Path) -> Iterator[tuple[str, Any]]:
+    """The JSON value on each line, or the one value that spans the file."""
+    lines = peekable((place, line) for place, line in numbered_lines(path) if line.strip())
+    if not lines:
+        return
+    place, first = lines.peek()
+    if not first.lstrip().startswith(("{", "[")):
+        raise InputError(f"{place}: not JSON; other formats need qa_tab or qa_cnn_dailymail")
+    try:
+        first_value = parse_json(first)
+    except InputError:
+        text = "\n".join(line for _, line in numbered_lines(path))
+        with located(str(path)):
+            document = parse_json(text)
+        yield str(path), document
+        return
+    yield next(lines)[0], first_value
+    for place, line in lines:
+        with located(place):
+            value = parse_json(line)
+        yield place, value
+
+
+def _examples(value: Any, place: str) -> Iterator[tuple[str, Example]]:
+    """Walk down through datasets, articles and paragraphs to the questions."""
+    if isinstance(value, dict):
+        if set(value) == {"header"}:
+            return
+        value = value.get("data", value.get("paragraphs", value))
+    if isinstance(value, list):
+        for item in value:
+            yield from _examples(item, place)
+        return
+    with located(place):
+        paragraph = expect(value, dict, "an entry")
+        passages = passages_of(paragraph)
+        questions = get(paragraph, "qas", list) if "qas" in paragraph else [paragraph]
+        names = [id_of(expect(record, dict, "a question")) for record in questions]
+    for record, name in zip(questions, names, strict=True):
+        where = place if name is None else f"{place}, question {name}"
+        with located(where):
+            example = example_of(record, passages, gold_of(record, passages))
+        yield where, example

@@ -1,0 +1,55 @@
+"""Tokenizers that keep character offsets and need no download."""
+
+from functools import lru_cache
+from sys import intern
+from typing import Any, Optional
+
+import regex
+import spacy
+from allennlp.data import Token, Tokenizer
+
+from qa_plugin.core.alignment import Alignment
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3001-\u303f"
+_BLANK = r"\s\x1c-\x1f\u200b\u2060\ufeff"
+# One character of a script without spaces, or a run between blanks. Runs are cut because
+# spaCy's time grows with the square of their length.
+_CHUNK = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^{_BLANK}{_UNSPACED}]{{1,100}}")
+
+Pieces = tuple[tuple[str, int, int], ...]
+
+
+@Tokenizer.register("qa_spacy")
+class SpacyTokenizer(Tokenizer):
+    """spaCy's rule-based words for `language`; one token a character in Chinese or Japanese."""
+
+    def __init__(self, language: str = "en", lowercase: bool = False) -> None:
+        self._spacy = spacy.blank(language).tokenizer
+        self._lowercase = lowercase
+        self._cached_split = lru_cache(maxsize=200_000)(self._split)
+
+    def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
+        """Ready-made pieces are ignored, so that training and raw text get the same tokens."""
+        tokens = []
+        for chunk in _CHUNK.finditer(text):
+            offset = chunk.start()
+            for word, start, end in self._cached_split(chunk.group()):
+                tokens.append((word, offset + start, offset + end))
+        return Alignment.of(text, tokens)
+
+    def tokenize(self, text: str) -> list[Token]:
+        aligned = self.align(text)
+        return list(map(Token, aligned.words, aligned.starts, aligned.ends))
+
+    def _split(self, chunk: str) -> Pieces:
+        return tuple(
+            (intern(word.lower_ if self._lowercase else word.text), word.idx, word.idx + len(word))
+            for word in self._spacy(chunk)
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_cached_split"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._cached_split = lru_cache(maxsize=200_000)(self._split)

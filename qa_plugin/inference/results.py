@@ -1,0 +1,62 @@
+"""The JSON that a prediction is written as."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, Optional
+
+from allennlp.common.util import JsonDict
+from allennlp.data import DataLoader
+from allennlp.evaluation import Serializer
+
+from qa_plugin.core.errors import InputError
+from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.core.types import Answer, Example
+from qa_plugin.data.field import FIELD_NAME
+
+
+def result_json(example: Example, answers: Sequence[Answer]) -> JsonDict:
+    names = {candidate.text: candidate.name for candidate in example.candidates or ()}
+    n_best = [_answer_json(answer, names.get(answer.text)) for answer in answers]
+    return {**_id_json(example.id), **n_best[0], "best_span_str": answers[0].text, "answers": n_best}
+
+
+def error_json(error: InputError, item: Any) -> JsonDict:
+    identifier = item.get("id") if isinstance(item, dict) else getattr(item, "id", None)
+    return {**_id_json(identifier), "error": str(error)}
+
+
+def token_json(example: TokenizedExample, output: dict[str, Any], row: int) -> JsonDict:
+    """Each token's place, and whatever probabilities the model has for it."""
+    places = [[*place] for p in example.passages for place in zip(p.starts, p.ends, strict=True)]
+    keys = [key for key in ("start_probs", "end_probs") if key in output]
+    return {"tokens": places, **{key: output[key][row, : len(example)].tolist() for key in keys}}
+
+
+def _id_json(identifier: Any) -> JsonDict:
+    return {"id": identifier} if isinstance(identifier, str | int) else {}
+
+
+def _answer_json(answer: Answer, name: Optional[str]) -> JsonDict:
+    return {
+        "answer": answer.text,
+        **({"name": name} if name else {}),
+        "start": answer.start,
+        "end": answer.end,
+        "score": answer.score,
+        "passage_index": answer.passage_index,
+    }
+
+
+@Serializer.register("qa_answers")
+class AnswerSerializer(Serializer):
+    """Makes `allennlp evaluate --predictions-output-file` write the predictor's lines."""
+
+    def __call__(
+        self,
+        batch: dict[str, Any],
+        output_dict: dict[str, Any],
+        data_loader: DataLoader,
+        output_postprocess_function: Optional[Callable[..., Any]] = None,
+    ) -> str:
+        pairs = zip(batch[FIELD_NAME]["examples"], output_dict["answers"], strict=True)
+        return "\n".join(json.dumps(result_json(t.example, answers)) for t, answers in pairs)

@@ -1,0 +1,48 @@
+"""Prediction over a file of any size: bounded pools in, results out in the input's order."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any, Optional
+
+from allennlp.common.util import JsonDict
+from more_itertools import constrained_batches
+
+from qa_plugin.core.types import Example
+from qa_plugin.data.files import DECODING, raw_lines
+from qa_plugin.data.reader import QaReader
+from qa_plugin.data.tab import holds_question
+from qa_plugin.inference.predictor import AnswerPredictor
+
+POOL_QUESTIONS = 4096
+POOL_CHARACTERS = 4_000_000
+
+Item = tuple[str, Any, int]  # where it stands, what the predictor takes, and its size
+
+
+def predict_file(
+    predictor: AnswerPredictor, path: str, reader: Optional[QaReader], pool: int = POOL_QUESTIONS
+) -> Iterator[JsonDict]:
+    """The larger the pool, the better questions can be batched by length. `-` is stdin."""
+    items = map(_sized, reader.examples(path)) if reader else _lines(predictor, path)
+    # One by one, no line waits for the next, so a conversation on stdin works.
+    pools = (
+        ([item] for item in items)
+        if pool == 1
+        else constrained_batches(items, POOL_CHARACTERS, pool, lambda item: item[2], strict=False)
+    )
+    for group in pools:
+        results = predictor.predict_batch_json([content for _, content, _ in group])
+        for (place, _, _), result in zip(group, results, strict=True):
+            yield {**result, "error": f"{place}: {result['error']}"} if "error" in result else result
+
+
+def _sized(example: Example) -> Item:
+    return f"question {example.id}", example, sum(len(p.text) for p in example.passages)
+
+
+def _lines(predictor: AnswerPredictor, path: str) -> Iterator[Item]:
+    if path == "-":
+        sys.stdin.reconfigure(**DECODING)  # type: ignore[union-attr]
+    for number, line in enumerate(sys.stdin if path == "-" else raw_lines(path), 1):
+        if holds_question(line):
+            yield f"{path}, line {number}", predictor.load_line(line), len(line)

@@ -1,0 +1,1 @@
+"""Registered models, as thin assemblies of layers."""

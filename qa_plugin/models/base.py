@@ -1,0 +1,82 @@
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+
+from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.core.types import Answer
+from qa_plugin.data.field import QuestionBatch
+from qa_plugin.models.metrics import Totals
+from qa_plugin.models.rows import Row, Rows, in_chunks
+from qa_plugin.nn.hardware import autocast, check_precision, keep_freed_memory
+from qa_plugin.nn.lanes import Tensors, map_in_lanes
+
+logger = logging.getLogger(__name__)
+
+
+class QaModel(Model):
+    """
+    What all our models share: precision, metrics and the shape of the output.
+
+    `forward(questions, top_k)` returns `answers` (a list of `Answer`s for each question, best
+    first), `best_span_str`, and `loss` if the questions are labelled.
+    """
+
+    default_predictor = "qa_answers"
+    cloze = False
+
+    def __init__(self, vocab: Vocabulary, precision: str = "auto", **kwargs: Any) -> None:
+        super().__init__(vocab, **kwargs)
+        self.precision = check_precision(precision)
+        self.totals = Totals()
+        keep_freed_memory()
+
+    def check(self, example: TokenizedExample) -> None:
+        """Raise an `InputError` if this model cannot answer such a question."""
+
+    def get_metrics(self, reset: bool = False) -> dict[str, float]:
+        totals = self.totals
+        if reset:
+            # Only here do all processes call together; a reduction anywhere else could hang.
+            totals, self.totals = totals.across_processes(self.device), Totals()
+            if totals.without_target:
+                message = "%d questions add nothing to the loss: their passage holds no answer"
+                logger.info(message, totals.without_target)
+        return totals.metrics(self.cloze)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def map_rows(
+        self, function: Callable[[Rows], Tensors], batch: QuestionBatch, rows: Sequence[Row]
+    ) -> list[tuple[Rows, Tensors]]:
+        """Run the network on `rows`, chunk by chunk, at the model's precision."""
+
+        def run(chunk: Rows) -> Tensors:
+            with autocast(self.precision, chunk.forms.device):
+                return function(chunk)
+
+        chunks = in_chunks(batch, rows)
+        return list(zip(chunks, map_in_lanes(run, chunks, self), strict=True))
+
+    def loss_output(self, losses: torch.Tensor, examples: list[TokenizedExample]) -> dict[str, Any]:
+        self.totals.loss_sum += losses.sum().item()
+        self.totals.without_target += sum(not example.gold_spans for example in examples)
+        return {"loss": losses.sum() / len(examples)}
+
+    def answer_output(
+        self, answers: list[list[Answer]], examples: list[TokenizedExample]
+    ) -> dict[str, Any]:
+        texts = [n_best[0].text for n_best in answers]
+        for text, tokenized in zip(texts, examples, strict=True):
+            if tokenized.example.gold is not None:
+                self.totals.add_answer(text, tokenized.example)
+        return {"answers": answers, "best_span_str": texts}
+
+
+def labelled(examples: list[TokenizedExample]) -> bool:
+    return all(tokenized.example.gold is not None for tokenized in examples)

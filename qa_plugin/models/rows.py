@@ -1,0 +1,84 @@
+"""A batch as a network sees it: chunks of rows, each row a question beside one window."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy
+import torch
+from allennlp.data import TextFieldTensors
+
+from qa_plugin.data.batching import batches_by_length
+from qa_plugin.data.field import QuestionBatch
+from qa_plugin.nn.lanes import lane_count
+from qa_plugin.nn.windows import Window
+
+MAX_CHUNK_TOKENS = 8192  # bounds the memory of prediction, however long the passages
+
+Row = tuple[int, Window]  # the question's place in the batch, and the window
+
+
+class Texts(NamedTuple):
+    """Distinct texts, so that each is encoded once, and which of them each row has."""
+
+    slots: torch.Tensor  # (texts, steps), into `Rows.words`; 0 is padding
+    of_row: torch.Tensor  # (rows,)
+
+    def for_rows(self, per_text: torch.Tensor) -> torch.Tensor:
+        shared = len(self.slots) < len(self.of_row)
+        return per_text.index_select(0, self.of_row) if shared else per_text
+
+    @property
+    def row_slots(self) -> torch.Tensor:
+        return self.for_rows(self.slots)
+
+
+class Rows:
+    """The tensors of one chunk, over the distinct words of that chunk alone."""
+
+    def __init__(self, batch: QuestionBatch, rows: Sequence[Row]) -> None:
+        device = batch["passage"].device
+        table = torch.from_numpy(numpy.array([(index, *window) for index, window in rows]))
+        index, start, end, keep_start, keep_end = table.to(device).t()[..., None]
+        position = start + torch.arange(int((end - start).max()), device=device)
+        length = batch["passage"].size(1)
+        passage = batch["passage"][index, position.clamp(max=length - 1)] * (position < end)
+        question = batch["question"][index[:, 0]]
+        question = question[:, : int((question > 0).sum(1).max())]
+
+        used = torch.zeros(len(batch["forms"]), dtype=torch.bool, device=device)
+        used[0] = used[question] = used[passage] = True
+        new_slot = used.cumsum(0) - 1
+
+        self.words: TextFieldTensors = {
+            name: {key: tensor[:, used] for key, tensor in tensors.items()}
+            for name, tensors in batch["words"].items()
+        }
+        self.forms = batch["forms"][used]
+        self.question = _distinct(new_slot[question], (index for index, _ in rows))
+        self.passage = _distinct(new_slot[passage], (_identity(batch, *row) for row in rows))
+        self.question_index = index[:, 0]
+        self.kept = (position >= keep_start) & (position < keep_end)
+        self.place_in_batch = (index * length + position)[self.kept]
+
+
+def in_chunks(batch: QuestionBatch, rows: Sequence[Row]) -> list[Rows]:
+    """Rows of like length together, in at least one chunk for each lane."""
+    size = math.ceil(len(rows) / lane_count(batch["passage"].device))
+    lengths = [window.end - window.start for _, window in rows]
+    chunks = batches_by_length(lengths, size, MAX_CHUNK_TOKENS)
+    return [Rows(batch, [rows[i] for i in chunk]) for chunk in chunks]
+
+
+def _identity(batch: QuestionBatch, index: int, window: Window) -> Hashable:
+    example = batch["examples"][index]
+    passage = example.passage_at(window.start)
+    offset = example.bounds[passage]
+    return id(example.passages[passage]), window.start - offset, window.end - offset
+
+
+def _distinct(slots: torch.Tensor, keys: Iterable[Hashable]) -> Texts:
+    numbers: dict[Hashable, int] = {}
+    of_row = [numbers.setdefault(key, len(numbers)) for key in keys]
+    a_row_of_each = list({number: row for row, number in enumerate(of_row)}.values())
+    return Texts(slots[a_row_of_each], torch.tensor(of_row, device=slots.device))

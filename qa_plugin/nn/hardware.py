@@ -1,0 +1,54 @@
+"""What this machine can do: bf16, and an allocator that keeps its memory."""
+
+import ctypes
+import platform
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
+
+import torch
+from allennlp.common.checks import ConfigurationError
+
+PRECISIONS = ("auto", "bf16", "fp32")
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
+
+
+@cache
+def has_bf16(device_type: str) -> bool:
+    """Only real bf16 instructions count: emulation is slower than fp32."""
+    if device_type == "cuda":
+        return torch.cuda.get_device_capability()[0] >= 8
+    probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # absent on the classic stack
+    return device_type == "cpu" and probe is not None and probe()
+
+
+def check_precision(precision: str) -> str:
+    if precision not in PRECISIONS:
+        raise ConfigurationError(f"precision must be one of {PRECISIONS}, not {precision!r}")
+    return precision
+
+
+def autocast(precision: str, device: torch.device) -> AbstractContextManager[Any]:
+    if precision == "bf16" or (precision == "auto" and has_bf16(device.type)):
+        return torch.autocast(device.type, torch.bfloat16)
+    return nullcontext()
+
+
+def in_fp32(like: torch.Tensor) -> AbstractContextManager[Any]:
+    return torch.autocast(like.device.type, enabled=False)
+
+
+def lowered(tensor: torch.Tensor) -> torch.Tensor:
+    """In the type that autocast gives products, so that what is joined to them stays small."""
+    return tensor.to(torch.mm(tensor.new_zeros(0, 0), tensor.new_zeros(0, 0)).dtype)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc gives large blocks back to the kernel, and every step then faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_ARENA_MAX, 1)

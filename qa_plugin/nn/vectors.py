@@ -1,0 +1,104 @@
+"""Fixed word vectors, from a GloVe-format file or a spaCy pipeline."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Optional
+
+import numpy
+import spacy
+import torch
+from allennlp.data import Vocabulary
+from allennlp.modules import TokenEmbedder
+from allennlp.modules.token_embedders.embedding import EmbeddingsTextFile
+
+from qa_plugin.core.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+Entry = tuple[str, Callable[[], Any]]  # a word, and how to get its vector if it is wanted
+
+
+@TokenEmbedder.register("qa_vectors")
+class FixedVectors(TokenEmbedder):
+    """
+    The vectors of the training words and of the source's first `common_words`, which are added to
+    the vocabulary. All go into the archive, and AllenNLP drops `pretrained_file` on loading it.
+    A word without a vector gets zeros.
+    """
+
+    vectors: torch.Tensor
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        embedding_dim: int,
+        pretrained_file: Optional[str] = None,
+        common_words: int = 100_000,
+        namespace: str = "tokens",
+    ) -> None:
+        super().__init__()
+        found = {}
+        if pretrained_file:
+            seen = vocab.get_token_to_index_vocabulary(namespace)
+            found = _read(pretrained_file, embedding_dim, set(seen), common_words)
+            logger.info("Kept %d vectors from %s", len(found), pretrained_file)
+        table = numpy.zeros((vocab.get_vocab_size(namespace), embedding_dim), numpy.float16)
+        if found:
+            vocab.add_tokens_to_namespace(list(found), namespace)
+            table = numpy.zeros((vocab.get_vocab_size(namespace), embedding_dim), numpy.float16)
+            for word, index in vocab.get_token_to_index_vocabulary(namespace).items():
+                table[index] = found.get(word, found.get(word.lower(), 0))
+        self.register_buffer("vectors", torch.from_numpy(table))
+
+    def get_output_dim(self) -> int:
+        return self.vectors.size(1)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.vectors[tokens].float()
+
+
+def _read(source: str, width: int, seen: set[str], common_words: int) -> dict[str, Any]:
+    wanted = seen | {word.lower() for word in seen}
+    is_pipeline = Path(source).is_dir() or (source.isidentifier() and spacy.util.is_package(source))
+    found = {}
+    for rank, (word, read) in enumerate((_spacy if is_pipeline else _glove)(source, width)):
+        # White space is never a token, and would not survive the vocabulary's file.
+        if (rank < common_words or word in wanted) and word.split() == [word]:
+            found[word] = read()
+    if not found:
+        raise InputError(f"{source}: there are no word vectors in it")
+    return found
+
+
+def _spacy(source: str, width: int) -> Iterator[Entry]:
+    vocab = spacy.load(source, config={"nlp": {"pipeline": [], "disabled": []}}).vocab
+    _check_width(source, vocab.vectors_length, width)
+    table = vocab.vectors.data
+    for key, row in sorted(vocab.vectors.key2row.items(), key=lambda item: item[1]):
+        yield vocab.strings[key], partial(table.__getitem__, row)
+
+
+def _glove(source: str, width: int) -> Iterator[Entry]:
+    with EmbeddingsTextFile(source, encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            word, _, numbers = line.partition(" ")
+            # GloVe 840B has a few "words" with spaces in them.
+            if number > 1 and numbers.rstrip().count(" ") >= width:
+                continue
+            yield word, partial(_numbers, f"{source}, line {number}", numbers, width)
+
+
+def _numbers(place: str, text: str, width: int) -> Any:
+    try:
+        vector = numpy.array(text.split(), numpy.float32)
+    except ValueError:
+        raise InputError(f"{place}: expected a word and then numbers") from None
+    _check_width(place, len(vector), width)
+    return vector
+
+
+def _check_width(place: str, found: int, width: int) -> None:
+    if found != width:
+        raise InputError(f"{place}: the vectors have {found} numbers, but embedding_dim is {width}")

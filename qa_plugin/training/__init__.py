@@ -1,0 +1,1 @@
+"""What AllenNLP's trainer lacks or gets wrong, as registered subclasses."""

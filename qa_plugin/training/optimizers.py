@@ -1,0 +1,75 @@
+from typing import Any, Optional
+
+import torch
+from allennlp.training.optimizers import Optimizer, make_parameter_groups
+
+from qa_plugin.nn.hardware import has_bf16
+
+# The quintic that Jordan et al. (2024) fitted to pull singular values towards 1 in five steps.
+_NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
+_SMALLEST_MATRIX = 16
+
+
+@Optimizer.register("qa_muon")
+class Muon(Optimizer, torch.optim.AdamW):
+    """
+    Muon for the weight matrices, and AdamW for embeddings and vectors, at one learning rate.
+
+    Muon steps along the orthogonalised momentum, scaled to the size of an AdamW step. torch's own
+    takes matrices only, always computes in bf16, and is missing from the classic stack.
+    """
+
+    def __init__(
+        self,
+        model_parameters: list[tuple[str, torch.nn.Parameter]],
+        parameter_groups: Optional[list[tuple[list[str], dict[str, Any]]]] = None,
+        lr: float = 2e-3,
+        momentum: float = 0.9,
+        weight_decay: float = 0.01,
+    ) -> None:
+        groups = make_parameter_groups(model_parameters, parameter_groups)
+        fused = {"fused": True} if torch.__version__ >= "2.4" else {}
+        super().__init__(groups, lr=lr, betas=(0.9, 0.98), weight_decay=weight_decay, **fused)
+        self._momentum = momentum
+        self._matrices = {
+            parameter
+            for name, parameter in model_parameters
+            if parameter.dim() == 2
+            and min(parameter.shape) >= _SMALLEST_MATRIX
+            and "embed" not in name
+        }
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        gradients = {}
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter in self._matrices and parameter.grad is not None:
+                    self._step_matrix(parameter, parameter.grad, group)
+                    gradients[parameter], parameter.grad = parameter.grad, None
+        super().step()  # AdamW passes over parameters without a gradient
+        for parameter, gradient in gradients.items():
+            parameter.grad = gradient
+
+    def _step_matrix(self, weight: torch.Tensor, gradient: torch.Tensor, group: Any) -> None:
+        state = self.state[weight]
+        if not state:  # AdamW wants a "step" in every state that it loads
+            state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(weight))
+        state["momentum"].lerp_(gradient, 1 - self._momentum)
+        direction = orthogonalise(gradient.lerp(state["momentum"], self._momentum))
+        weight.mul_(1 - group["lr"] * group["weight_decay"])
+        weight.add_(direction, alpha=-group["lr"] * 0.2 * max(weight.shape) ** 0.5)
+
+
+def orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
+    """Nearly U Vᵀ, where the matrix is U Σ Vᵀ."""
+    if matrix.size(0) > matrix.size(1):
+        return orthogonalise(matrix.t()).t()
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    matrix = matrix.bfloat16() if has_bf16(matrix.device.type) else matrix
+    for _ in range(5):
+        gram = matrix @ matrix.t()
+        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
+    return matrix

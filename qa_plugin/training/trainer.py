@@ -1,0 +1,56 @@
+import os
+from typing import Any, Optional
+
+import torch
+from allennlp.common.util import is_distributed
+from allennlp.data import TensorDict
+from allennlp.training import GradientDescentTrainer, Trainer
+
+from qa_plugin.training.checkpointer import save_atomically
+
+
+@Trainer.register("qa_trainer", constructor="from_partial_objects")
+class QaTrainer(GradientDescentTrainer):
+    """AllenNLP's trainer, with exact recovery and with validation that counts every question."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        rank = torch.distributed.get_rank() if is_distributed() else 0
+        self._seed = (torch.initial_seed() + (rank << 20)) % 2**31
+        self._seeded_step: Optional[int] = None
+
+    def batch_outputs(self, batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
+        step = self._total_batches_completed
+        if for_training and step != self._seeded_step:
+            # Dropout depends on the step alone, so a checkpoint needs no random state.
+            # The CPU's generator reads only 32 bits; the odd factor spreads the steps over them.
+            torch.manual_seed((self._seed + step * 2_654_435_761) % 2**32)
+            self._seeded_step = step
+        return super().batch_outputs(batch, for_training)
+
+    def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
+        # Each process validates all of its share alone. In step, all stop with the shortest.
+        distributed, wrapped = self._distributed, self._ddp_wrapped_model
+        self._distributed, self._ddp_wrapped_model = False, None
+        try:
+            return super()._validation_loss(epoch)
+        finally:
+            self._distributed, self._ddp_wrapped_model = distributed, wrapped
+
+    def _save_model_state(self, path: str) -> None:
+        save_atomically((self._ddp_wrapped_model or self.model).state_dict(), path)
+
+    def _maybe_restore_checkpoint(self) -> None:
+        super()._maybe_restore_checkpoint()
+        epochs = self._start_after_epochs_completed
+        if not epochs or self._start_after_batches_in_epoch_completed:
+            return
+        # The run may have died after an epoch's checkpoint, before acting on its validation.
+        if self._metric_tracker.should_stop_early():
+            self._num_epochs = epochs
+        self._best_model_filename = os.path.join(self._serialization_dir, "best.th")
+        if self._metric_tracker.is_best_so_far() and self._primary:
+            self._finalize_model()
+            self._save_model_state(self._best_model_filename)
+            if self._moving_average is not None:
+                self._moving_average.restore()
