@@ -6,9 +6,10 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from os import PathLike
+from os import PathLike, replace
 from pathlib import PurePath
 from tarfile import TarError
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from allennlp.common.file_utils import cached_path
@@ -32,9 +33,21 @@ def readable(path: Path) -> Iterator[None]:
 
 
 def raw_lines(path: Path) -> Iterator[str]:
-    opener = _OPENERS.get(PurePath(path).suffix.lower(), open)
-    with readable(path), opener(cached_path(path), "rt", **DECODING) as file:
+    with readable(path), _opener(path)(cached_path(path), "rt", **DECODING) as file:
         yield from file
+
+
+def write_lines(path: str, lines: Iterable[str]) -> None:
+    """A fault on the way leaves an earlier file at `path` as it was."""
+    with TemporaryDirectory(dir=PurePath(path).parent) as folder:
+        partial = PurePath(folder, "partial")
+        with _opener(path)(partial, "wt", encoding="utf-8") as file:
+            file.writelines(line + "\n" for line in lines)
+        replace(partial, path)
+
+
+def _opener(path: Path) -> Callable[..., IO[str]]:
+    return _OPENERS.get(PurePath(path).suffix.lower(), open)
 
 
 def numbered(lines: Iterable[str], name: Path) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from sys import intern
 
 from allennlp.data import DatasetReader
 
-from qa_plugin.core.alignment import Alignment
+from qa_plugin.core.alignment import CONTINUED, Alignment, Span
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example, Passage
@@ -56,9 +56,20 @@ def parse_tab_line(line: str, identifier: int | None = None) -> Example:
 
 
 def format_tab_line(example: TokenizedExample) -> str:
-    fields = [" ".join(example.words()), " ".join(example.question)]
-    ranges = " ".join(f"{start}-{end}" for start, end in example.gold_spans)
-    return " \t ".join(fields) + (f" \t{ranges}" if ranges else "")
+    pieces = example.words()
+    spans = dict.fromkeys(_whole_words(pieces, *span) for span in example.gold_spans)
+    ranges = " ".join(f"{start}-{end}" for start, end in spans)
+    line = f"{' '.join(pieces)} \t {' '.join(example.question)}"
+    return f"{line} \t{ranges}" if ranges else line
+
+
+def _whole_words(pieces: list[str], start: int, end: int) -> Span:
+    """The course's ranges never cut a word, even where SQuAD's answer does."""
+    while start and pieces[start - 1].endswith(CONTINUED):
+        start -= 1
+    while end < len(pieces) and pieces[end - 1].endswith(CONTINUED):
+        end += 1
+    return start, end
 
 
 def _unquoted(fields: list[str]) -> list[str]:

@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy
 import torch
 from allennlp.data import TextFieldTensors
+from torch.nn import functional
 
 from qa_plugin.data.batching import batches_by_length
 from qa_plugin.data.field import QuestionBatch
+from qa_plugin.nn.hardware import rounded_up
 from qa_plugin.nn.lanes import lane_count
 from qa_plugin.nn.windows import Window
 
 MAX_CHUNK_TOKENS = 8192  # bounds the memory of prediction, however long the passages
+MOSTLY_DISTINCT = 0.6  # above this share, a new shape costs more than sharing saves
 
 Row = tuple[int, Window]  # the question's place in the batch, and the window
 
@@ -40,21 +43,24 @@ class Rows:
         device = batch["passage"].device
         table = torch.from_numpy(numpy.array([(index, *window) for index, window in rows]))
         index, start, end, keep_start, keep_end = table.to(device).t()[..., None]
-        position = start + torch.arange(int((end - start).max()), device=device)
+        position = start + torch.arange(rounded_up(int((end - start).max())), device=device)
         length = batch["passage"].size(1)
         passage = batch["passage"][index, position.clamp(max=length - 1)] * (position < end)
         question = batch["question"][index[:, 0]]
-        question = question[:, : int((question > 0).sum(1).max())]
+        width = rounded_up(int((question > 0).sum(1).max()))
+        question = functional.pad(question, (0, width - question.size(1)))
 
         used = torch.zeros(len(batch["forms"]), dtype=torch.bool, device=device)
         used[0] = used[question] = used[passage] = True
         new_slot = used.cumsum(0) - 1
+        slots = used.nonzero()[:, 0]
+        slots = functional.pad(slots, (0, rounded_up(len(slots), 64) - len(slots)))
 
         self.words: TextFieldTensors = {
-            name: {key: tensor[:, used] for key, tensor in tensors.items()}
+            name: {key: tensor[:, slots] for key, tensor in tensors.items()}
             for name, tensors in batch["words"].items()
         }
-        self.forms = batch["forms"][used]
+        self.forms = batch["forms"][slots]
         self.question = _distinct(new_slot[question], (index for index, _ in rows))
         self.passage = _distinct(new_slot[passage], (_identity(batch, *row) for row in rows))
         self.question_index = index[:, 0]
@@ -80,5 +86,7 @@ def _identity(batch: QuestionBatch, index: int, window: Window) -> Hashable:
 def _distinct(slots: torch.Tensor, keys: Iterable[Hashable]) -> Texts:
     numbers: dict[Hashable, int] = {}
     of_row = [numbers.setdefault(key, len(numbers)) for key in keys]
+    if len(numbers) > MOSTLY_DISTINCT * len(of_row):
+        return Texts(slots, torch.arange(len(slots), device=slots.device))
     a_row_of_each = list({number: row for row, number in enumerate(of_row)}.values())
     return Texts(slots[a_row_of_each], torch.tensor(of_row, device=slots.device))

@@ -11,7 +11,7 @@ from allennlp.common.checks import ConfigurationError
 
 PRECISIONS = ("auto", "bf16", "fp32")
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
 @cache
@@ -44,11 +44,17 @@ def lowered(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.to(torch.mm(tensor.new_zeros(0, 0), tensor.new_zeros(0, 0)).dtype)
 
 
+def rounded_up(size: int, unit: int = 4) -> int:
+    """To one of a few sizes: the CPU's kernels are compiled, and cached, for each shape anew."""
+    unit = max(unit, 1 << max(0, size.bit_length() - 5))
+    return -(-size // unit) * unit
+
+
 @cache
 def keep_freed_memory() -> None:
     """glibc gives large blocks back to the kernel, and every step then faults them in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_ARENA_MAX, 1)

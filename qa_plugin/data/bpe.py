@@ -1,0 +1,88 @@
+"""Byte-pair encoding as the homework's files have it, by subword-nmt."""
+
+import io
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stderr
+from os import getpid
+from pathlib import Path
+from sys import intern
+from typing import Optional
+
+from allennlp.data import Tokenizer, Vocabulary
+from subword_nmt.apply_bpe import BPE
+from subword_nmt.learn_bpe import learn_bpe
+
+from qa_plugin.core.alignment import CONTINUED, Alignment
+from qa_plugin.core.errors import InputError
+from qa_plugin.data.files import numbered_lines
+from qa_plugin.data.tokenizers import Pieces, SpacyTokenizer
+
+CODES_IN_ARCHIVE = "bpe.codes"
+
+
+@Tokenizer.register("qa_bpe")
+class BpeTokenizer(SpacyTokenizer):
+    """
+    Takes the tab format's pieces as they are. Raw text becomes lower-case spaCy words, split
+    further if there are `codes`. Training copies these beside the weights, for the archive.
+    """
+
+    def __init__(
+        self,
+        codes: Optional[str] = None,
+        language: str = "en",
+        lowercase: bool = True,
+        serialization_dir: Optional[str] = None,
+    ) -> None:
+        super().__init__(language, lowercase)
+        self.bpe = _load(codes, serialization_dir) if codes else None
+
+    def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
+        return super().align(text) if ready_made is None else Alignment.of_pieces(ready_made)
+
+    def _split(self, chunk: str) -> Pieces:
+        words = super()._split(chunk)
+        if not self.bpe:
+            return words
+        pieces = []
+        for word, start, end in words:
+            position = start
+            for piece in self.bpe.segment_tokens([word]):
+                # A lower-case letter can be longer than its capital, so stay within the word.
+                first = min(position, end - 1)
+                position = min(position + len(piece.removesuffix(CONTINUED)), end)
+                pieces.append((intern(piece), first, position))
+            pieces[-1] = (*pieces[-1][:2], end)
+            self.bpe.cache.clear()  # it has no bound, and chunks are cached already
+        return tuple(pieces)
+
+
+def lacks_codes(tokenizer: Tokenizer, vocab: Vocabulary) -> bool:
+    """Whether training saw pieces that this tokenizer cannot make from raw text."""
+    if not isinstance(tokenizer, BpeTokenizer) or tokenizer.bpe:
+        return False
+    words = vocab.get_token_to_index_vocabulary()
+    return any(word.endswith(CONTINUED) and not word.startswith(CONTINUED) for word in words)
+
+
+def learn_codes(texts: Iterable[Sequence[str]], merges: int, path: str) -> None:
+    # subword-nmt reports its progress on stderr and has no switch for it.
+    with open(path, "w", encoding="utf-8") as codes, redirect_stderr(io.StringIO()):
+        learn_bpe(map(" ".join, texts), codes, merges)
+
+
+def _load(source: str, serialization_dir: Optional[str]) -> BPE:
+    stored = Path(serialization_dir, CODES_IN_ARCHIVE) if serialization_dir else None
+    lines = []
+    for place, line in numbered_lines(stored if stored and stored.exists() else source):
+        if len(line.split()) not in (0, 2):
+            raise InputError(f"{place}: BPE codes have two symbols a line")
+        lines += [line.strip()] if line.strip() else []
+    if len(lines) < 2:
+        raise InputError(f"{source}: there are no BPE codes in it")
+    text = "\n".join(lines) + "\n"
+    if stored and not stored.exists():
+        partial = stored.with_suffix(f".{getpid()}")  # other processes may be reading
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(stored)
+    return BPE(io.StringIO(text))

@@ -1,0 +1,32 @@
+from typing import Any
+
+import torch
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+
+from qa_plugin.models.extractive import ExtractiveModel
+from qa_plugin.models.rows import Rows
+from qa_plugin.models.source import SourceEncoder
+from qa_plugin.nn.heads import Pointer
+from qa_plugin.nn.lanes import Tensors
+from qa_plugin.nn.masking import masked
+
+
+@Model.register("qa_span_transformer")
+class SpanTransformer(ExtractiveModel):
+    """
+    p_start = softmax(H w_start) and p_end = softmax(H w_end), over the whole source. The question
+    and the markers cannot be answers, so their share of each softmax is the null logit.
+    """
+
+    def __init__(self, vocab: Vocabulary, source: SourceEncoder, **kwargs: Any) -> None:
+        super().__init__(vocab, **kwargs)
+        self.source = source
+        self.start = Pointer(source.output_dim)
+        self.end = Pointer(source.output_dim)
+
+    def score(self, rows: Rows) -> Tensors:
+        source = self.source(rows)
+        logits = torch.stack([self.start(source.states), self.end(source.states)], -1)
+        outside = source.mask & ~source.in_passage
+        return source.at_passage(logits)[:, :, None], masked(logits, outside[..., None]).logsumexp(1)
