@@ -1,10 +1,21 @@
 """Every change to AllenNLP for which it has no registry. Each has its reason here and a test."""
 
+import pickle
+import re
 import sys
-from types import TracebackType
-from typing import Optional
+import tarfile
+import warnings
+from pathlib import PureWindowsPath
+from types import ModuleType
+from typing import Any
 
+import torch
 from allennlp.commands import predict
+from allennlp.common import logging
+from allennlp.models import archival
+from allennlp.nn import util
+from allennlp.training.learning_rate_schedulers import LearningRateScheduler
+from allennlp.training.optimizers import Optimizer
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.data.reader import QaReader
@@ -38,19 +49,93 @@ class PredictManager(predict._PredictManager):
             self._output_file.close()
 
 
+class CheckedTarFile(tarfile.TarFile):
+    """AllenNLP unpacks an archive wherever its members point. It opens the file itself."""
+
+    def extractall(self, path: str) -> None:  # type: ignore[override]
+        super().extractall(path, map(self._checked, self))
+
+    def _checked(self, member: tarfile.TarInfo) -> tarfile.TarInfo:
+        name = PureWindowsPath(member.name)  # which knows both kinds of separator
+        if name.anchor or ".." in name.parts or not (member.isfile() or member.isdir()):
+            raise InputError(
+                f"{self.name!s}: refused: {member.name!r} may point outside its folder"
+            )
+        member.mode = 0o700
+        return member
+
+
+class _TensorUnpickler(pickle.Unpickler):
+    _ALLOWED = re.compile(
+        r"collections OrderedDict|torch \w+Storage|torch\._utils _rebuild_(tensor_v2|parameter)"
+    )
+
+    def find_class(self, module: str, name: str) -> Any:
+        if not self._ALLOWED.fullmatch(f"{module} {name}"):
+            raise pickle.UnpicklingError(f"{module}.{name}")
+        return super().find_class(module, name)
+
+
+def _refuse_code_in_weights() -> None:
+    """Before torch 2.6, loading weights runs any code in them. AllenNLP passes no options."""
+    read_state_dict = util.read_state_dict
+    only_tensors = ModuleType("only_tensors")
+    vars(only_tensors).update(
+        Unpickler=_TensorUnpickler, load=lambda file, **kw: _TensorUnpickler(file, **kw).load()
+    )
+
+    def read_checked(path: str, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if torch.__version__ < "2.6":
+                torch.load(path, map_location="cpu", pickle_module=only_tensors)
+            return read_state_dict(path, *args, **kwargs)
+        except pickle.UnpicklingError:
+            raise InputError(
+                f"{path}: refused: the weights hold something besides tensors"
+            ) from None
+
+    util.read_state_dict = read_checked
+
+
+def _mend_reduce_on_plateau() -> None:
+    """AllenNLP's `reduce_on_plateau` passes `verbose`, which torch 2.7 dropped."""
+    stock = LearningRateScheduler.by_name("reduce_on_plateau")
+
+    @LearningRateScheduler.register("reduce_on_plateau", exist_ok=True)
+    class ReduceOnPlateau(stock):  # type: ignore[misc,valid-type]
+        def __init__(self, optimizer: Optimizer, verbose: bool = False, **kwargs: Any) -> None:
+            self.lr_scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, **kwargs)
+
+
 def _show_input_errors_plainly() -> None:
     """The `allennlp` command buries a fault in the user's file under a traceback."""
-    show_other = sys.excepthook
 
-    def show(kind: type[BaseException], error: BaseException, trace: Optional[TracebackType]) -> None:
-        if isinstance(error, InputError):
-            print(f"error: {error}", file=sys.stderr)
-        else:
-            show_other(kind, error, trace)
+    def install() -> None:
+        show_other = sys.excepthook
 
-    sys.excepthook = show
+        def show(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+            if isinstance(error, InputError):
+                print(f"error: {error}", file=sys.stderr)
+            else:
+                show_other(kind, error, trace)
+
+        sys.excepthook = show
+
+    prepare_global_logging = logging.prepare_global_logging
+
+    def prepare_and_install(*args: Any, **kwargs: Any) -> None:
+        prepare_global_logging(*args, **kwargs)  # training sets a hook of its own here
+        install()
+
+    logging.prepare_global_logging = prepare_and_install
+    install()
 
 
 def apply() -> None:
     predict._PredictManager = PredictManager  # type: ignore[misc]
+    archival.tarfile = CheckedTarFile  # type: ignore[assignment]
+    _refuse_code_in_weights()
+    _mend_reduce_on_plateau()
     _show_input_errors_plainly()
+    # AllenNLP's trainer calls this at every step, and users can do nothing about it.
+    warnings.filterwarnings("ignore", r"`torch\.cuda\.amp\.autocast", FutureWarning)

@@ -24,10 +24,14 @@ class Convert(Subcommand):
         summary = "Convert SQuAD or JSON Lines to the tab format, or back."
         command = parser.add_parser(self.name, description=summary, help=summary)
         command.add_argument("input", help="path or URL")
-        command.add_argument("output", help="ending in .json or .jsonl to convert from the tab format")
+        command.add_argument(
+            "output", help="ending in .json or .jsonl to convert from the tab format"
+        )
         command.add_argument("--codes", help="BPE codes to apply; without them, words stay whole")
         command.add_argument("--learn", type=int, metavar="MERGES", help="first learn --codes")
-        command.set_defaults(func=lambda args: convert(args.input, args.output, args.codes, args.learn))
+        command.set_defaults(
+            func=lambda args: convert(args.input, args.output, args.codes, args.learn)
+        )
         return command
 
 

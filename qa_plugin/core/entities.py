@@ -1,11 +1,14 @@
 """Cloze candidates become anonymous tokens, so that neither a name nor an id can be learned."""
 
+import re
 from collections.abc import Sequence
 
 from qa_plugin.core.alignment import Alignment, Span
+from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Candidate
 
 ENTITY = "@entity"
+ENTITY_ID = re.compile(r"@entity\d+")
 _PREFIX = ENTITY + " "  # no tokenizer makes a token with a space, so no text can pose as one
 
 
@@ -13,16 +16,28 @@ def entity_number(word: str) -> int | None:
     return int(word[len(_PREFIX) :]) if word.startswith(_PREFIX) else None
 
 
-def anonymise(texts: Sequence[Alignment], candidates: Sequence[Candidate]) -> list[Alignment]:
-    """Make each mention one token, numbered in order of first appearance across `texts`."""
-    names = sorted({candidate.text for candidate in candidates}, key=lambda n: (-len(n), n))
+def anonymise(
+    question: Alignment, passages: Sequence[Alignment], candidates: Sequence[Candidate] | None
+) -> list[Alignment]:
+    """
+    The question and the passages, with each mention as one token, numbered by first appearance.
+    Without `candidates`, those that are written as `@entityN` count.
+    """
+    texts = [question, *passages]
+    if candidates is None:
+        names = {name for text in texts for name in ENTITY_ID.findall(text.text)}
+    else:
+        names = {candidate.text for candidate in candidates}
+    longest_first = sorted(names, key=lambda name: (-len(name), name))
+    mentions = [_mentions(text, longest_first) for text in texts]
+    if candidates is not None and not any(mentions[1:]):
+        raise InputError("no candidate occurs in the passage")
     numbers: dict[str, int] = {}
     return [
         text.replace(
-            (span, f"{_PREFIX}{numbers.setdefault(name, len(numbers))}")
-            for span, name in _mentions(text, names)
+            (span, f"{_PREFIX}{numbers.setdefault(name, len(numbers))}") for span, name in found
         )
-        for text in texts
+        for text, found in zip(texts, mentions, strict=True)
     ]
 
 

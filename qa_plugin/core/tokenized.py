@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from qa_plugin.core.alignment import Alignment, Span
-from qa_plugin.core.entities import anonymise, entity_number
+from qa_plugin.core.entities import entity_number
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Answer, Example
 
@@ -16,8 +16,6 @@ class TokenizedExample:
     __slots__ = ("bounds", "example", "gold_spans", "passages", "question")
 
     def __init__(self, example: Example, question: Alignment, passages: Sequence[Alignment]):
-        if example.candidates is not None:
-            question, *passages = anonymise([question, *passages], example.candidates)
         self.example = example
         self.question = question.words
         self.passages = passages
@@ -26,8 +24,6 @@ class TokenizedExample:
             raise InputError("the question is empty")
         if not len(self):
             raise InputError("the passage is empty")
-        if example.candidates is not None and not self.mentions():
-            raise InputError("no candidate occurs in the passage")
         self.gold_spans = self._gold_spans()
 
     def __len__(self) -> int:
@@ -40,10 +36,9 @@ class TokenizedExample:
         return [word for passage in self.passages for word in passage.words]
 
     def mentions(self) -> Sequence[int]:
-        """The tokens that can answer a cloze question: all, if no candidates were given."""
-        if self.example.candidates is None:
-            return range(len(self))
-        return [i for i, word in enumerate(self.words()) if entity_number(word) is not None]
+        """The tokens that can answer a cloze question: its entities, or without any, all."""
+        entities = [i for i, word in enumerate(self.words()) if entity_number(word) is not None]
+        return entities or range(len(self))
 
     def passage_at(self, position: int) -> int:
         return bisect_right(self.bounds, position) - 1

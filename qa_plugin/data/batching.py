@@ -6,10 +6,13 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Optional
 
-from allennlp.data import BatchSampler, DataLoader, DatasetReader, Instance
+import torch
+from allennlp.common.util import is_distributed
+from allennlp.data import BatchSampler, DataLoader, DatasetReader, Instance, TensorDict, Vocabulary
 from allennlp.data.data_loaders import MultiProcessDataLoader
 from more_itertools import ilen
 
+from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.data.field import field_of
 
@@ -17,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 MAX_PADDED_TOKENS = 250_000  # so that one book does not pad a whole batch to its length
 LENGTH_NOISE = 0.05
+FILLER = "filler"  # marks a repeated batch, which the trainer must not learn from or count
 
 
 def batches_by_length(
@@ -45,6 +49,11 @@ class LengthSampler(BatchSampler):
         # A generator of its own: a recovered run replays the epochs, and must draw the same.
         self._random = random.Random(random.random()) if shuffle else None
 
+    def start_epoch(self) -> None:
+        """Workers draw from copies of the generator, so it must also move on here."""
+        if self._random:
+            self._random.seed(self._random.random())
+
     def get_batch_size(self) -> int:
         return self._batch_size
 
@@ -65,12 +74,15 @@ class LengthSampler(BatchSampler):
         return batches
 
     def _kept(self, instances: Sequence[Instance]) -> list[int]:
-        return [i for i, instance in enumerate(instances) if self._keeps(field_of(instance).example)]
+        return [
+            i for i, instance in enumerate(instances) if self._keeps(field_of(instance).example)
+        ]
 
     def _keeps(self, example: TokenizedExample) -> bool:
         answer_end = min((end for _, end in example.gold_spans), default=0)
         return (
-            len(example.question) <= self._max_question_tokens and answer_end <= self._max_answer_end
+            len(example.question) <= self._max_question_tokens
+            and answer_end <= self._max_answer_end
         )
 
 
@@ -93,6 +105,8 @@ class QuestionLoader(MultiProcessDataLoader):
     ) -> None:
         self._sampler = LengthSampler(batch_size, shuffle, max_question_tokens, max_answer_end)
         self._streamed: Optional[int] = None
+        self._for_training = shuffle
+        self._agreed_length = 0
         super().__init__(reader, data_path, batch_sampler=self._sampler, **kwargs)
 
     def iter_instances(self) -> Iterator[Instance]:
@@ -102,7 +116,31 @@ class QuestionLoader(MultiProcessDataLoader):
             yield instance
         self._streamed = count
 
+    def index_with(self, vocab: Vocabulary) -> None:
+        super().index_with(vocab)
+        if self._for_training and is_distributed():
+            lengths = [0] * torch.distributed.get_world_size()
+            torch.distributed.all_gather_object(lengths, len(self))
+            self._agreed_length = max(lengths)
+
+    def __iter__(self) -> Iterator[TensorDict]:
+        """
+        All processes take as many steps as the one with most. Otherwise its last questions would
+        be dropped, and their learning-rate schedules would differ.
+        """
+        self._sampler.start_epoch()
+        count, batch = 0, {}
+        for batch in super().__iter__():
+            count += 1
+            yield batch
+        if not count and self._for_training:
+            raise InputError(f"{self.data_path}: no question is left to train on")
+        for _ in range(self._agreed_length - count):
+            yield {**batch, FILLER: torch.tensor(True)}
+
     def __len__(self) -> int:
+        if self._agreed_length:
+            return self._agreed_length
         if self.batches_per_epoch or not self.max_instances_in_memory:
             return super().__len__()
         count = self._streamed or ilen(self.iter_instances())

@@ -36,9 +36,23 @@ class BpeTokenizer(SpacyTokenizer):
     ) -> None:
         super().__init__(language, lowercase)
         self.bpe = _load(codes, serialization_dir) if codes else None
+        self._lacks_codes = False
 
     def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
-        return super().align(text) if ready_made is None else Alignment.of_pieces(ready_made)
+        if ready_made is not None:
+            return Alignment.of_pieces(ready_made)
+        if self._lacks_codes:
+            raise InputError(
+                "this model reads BPE pieces but has no codes to split raw text with; "
+                """give them by -o '{"dataset_reader.tokenizer.codes": "bpe.codes"}'"""
+            )
+        return super().align(text)
+
+    def pair_with(self, vocab: Vocabulary) -> None:
+        self._lacks_codes = not self.bpe and any(
+            word.endswith(CONTINUED) and not word.startswith(CONTINUED)
+            for word in vocab.get_token_to_index_vocabulary()
+        )
 
     def _split(self, chunk: str) -> Pieces:
         words = super()._split(chunk)
@@ -55,14 +69,6 @@ class BpeTokenizer(SpacyTokenizer):
             pieces[-1] = (*pieces[-1][:2], end)
             self.bpe.cache.clear()  # it has no bound, and chunks are cached already
         return tuple(pieces)
-
-
-def lacks_codes(tokenizer: Tokenizer, vocab: Vocabulary) -> bool:
-    """Whether training saw pieces that this tokenizer cannot make from raw text."""
-    if not isinstance(tokenizer, BpeTokenizer) or tokenizer.bpe:
-        return False
-    words = vocab.get_token_to_index_vocabulary()
-    return any(word.endswith(CONTINUED) and not word.startswith(CONTINUED) for word in words)
 
 
 def learn_codes(texts: Iterable[Sequence[str]], merges: int, path: str) -> None:

@@ -6,12 +6,13 @@ from allennlp.data import DatasetReader, Instance, TokenIndexer, Tokenizer
 from more_itertools import peekable
 
 from qa_plugin.core.alignment import Alignment
+from qa_plugin.core.entities import anonymise
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example, Passage
 from qa_plugin.data.field import FIELD_NAME, QuestionField, field_of
 from qa_plugin.data.files import Path
-from qa_plugin.data.indexers import WordIndexer
+from qa_plugin.data.indexers import EntityIndexer, WordIndexer
 from qa_plugin.data.tokenizers import SpacyTokenizer
 
 
@@ -31,7 +32,9 @@ class QaReader(DatasetReader):
         if not isinstance(tokenizer, SpacyTokenizer):
             raise ConfigurationError("this reader needs offsets: use qa_spacy or qa_bpe")
         self.tokenizer = tokenizer
-        self.token_indexers = {"tokens": WordIndexer()} if token_indexers is None else token_indexers
+        self.token_indexers = (
+            {"tokens": WordIndexer()} if token_indexers is None else token_indexers
+        )
         self._recent: dict[Passage, Alignment] = {}
 
     def examples(self, path: Path) -> Iterable[Example]:
@@ -45,7 +48,10 @@ class QaReader(DatasetReader):
             for passage in example.passages
         }
         question = self.tokenizer.align(example.question, example.question_tokens)
-        return TokenizedExample(example, question, [aligned[p] for p in example.passages])
+        passages = [aligned[passage] for passage in example.passages]
+        if any(isinstance(indexer, EntityIndexer) for indexer in self.token_indexers.values()):
+            question, *passages = anonymise(question, passages, example.candidates)
+        return TokenizedExample(example, question, passages)
 
     def text_to_instance(self, example: Example) -> Instance:  # type: ignore[override]
         is_new = [passage not in self._recent for passage in example.passages]

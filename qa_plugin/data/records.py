@@ -99,7 +99,11 @@ def _detected(record: Record, passages: tuple[Passage, ...]) -> list[Answer]:
     for detected in expect(record.get("detected_answers", []), list, '"detected_answers"'):
         for span in get(expect(detected, dict, "a detected answer"), "char_spans", list):
             ends = [expect(end, int, "a span's end") for end in expect(span, list, "a span")]
-            if len(ends) != 2 or not passages or not 0 <= ends[0] <= ends[1] < len(passages[0].text):
+            if (
+                len(ends) != 2
+                or not passages
+                or not 0 <= ends[0] <= ends[1] < len(passages[0].text)
+            ):
                 raise InputError(f"the span {span} is reversed or outside the passage")
             answers.append(Answer(passages[0].text[ends[0] : ends[1] + 1], ends[0], ends[1] + 1))
     return answers

@@ -16,7 +16,8 @@ from qa_plugin.data.reader import QaReader
 
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-_HEADER = re.compile(r'\W*(context|passage)s?\W*\t\W*questions?\W*(\t[\D]*)?', re.IGNORECASE)
+_BLANK = re.compile(r'\s*(""\s+)+""\s*|\s*')
+_HEADER = re.compile(r"\W*(context|passage)s?\W*\t\W*questions?\W*(\t[\D]*)?", re.IGNORECASE)
 
 
 @DatasetReader.register("qa_tab")
@@ -37,16 +38,21 @@ class TabReader(QaReader):
 
 def holds_question(line: str) -> bool:
     """False for a blank line or a header row."""
-    return bool(line.strip()) and not _HEADER.fullmatch(line.strip())
+    return not _BLANK.fullmatch(line) and not _HEADER.fullmatch(line.strip())
 
 
 def parse_tab_line(line: str, identifier: int | None = None) -> Example:
-    fields = _unquoted([field.strip() for field in line.rstrip().split("\t")])
+    fields = _unquoted([field.strip() for field in line.split("\t")])
+    while fields and not fields[-1].strip():
+        fields.pop()
     if len(fields) not in (2, 3):
         hint = "; JSON needs the qa_squad reader" if line.lstrip().startswith(("{", "[")) else ""
         raise InputError(
-            f"expected passage, question and ranges between tabs, found {len(fields)} field(s){hint}"
+            f"expected passage, question and ranges between tabs, not {len(fields)} fields{hint}"
         )
+    for name, field in zip(("passage", "question"), fields, strict=False):
+        if not field.strip():
+            raise InputError(f"the {name} is empty")
     passage, aligned = _passage(fields[0])
     question = Alignment.of_pieces(fields[1].split())
     gold = tuple(_answer(text, aligned) for text in fields[2].split()) if fields[2:] else None

@@ -6,7 +6,7 @@ from typing import Any, Optional
 
 import regex
 import spacy
-from allennlp.data import Token, Tokenizer
+from allennlp.data import Token, Tokenizer, Vocabulary
 
 from qa_plugin.core.alignment import Alignment
 
@@ -36,6 +36,9 @@ class SpacyTokenizer(Tokenizer):
             for word, start, end in self._cached_split(chunk.group()):
                 tokens.append((word, offset + start, offset + end))
         return Alignment.of(text, tokens)
+
+    def pair_with(self, vocab: Vocabulary) -> None:
+        """Meet a trained model's vocabulary, to refuse text that cannot be split as it was."""
 
     def tokenize(self, text: str) -> list[Token]:
         aligned = self.align(text)

@@ -18,7 +18,6 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
 from qa_plugin.data.batching import batches_by_length
-from qa_plugin.data.bpe import lacks_codes
 from qa_plugin.data.field import field_of, make_batch
 from qa_plugin.data.files import check_text
 from qa_plugin.data.reader import QaReader
@@ -61,7 +60,7 @@ class AnswerPredictor(Predictor):
         super().__init__(model, dataset_reader, frozen)
         self._top_k = top_k
         self.batch_size = batch_size
-        self._lacks_codes = lacks_codes(self._dataset_reader.tokenizer, model.vocab)
+        self._dataset_reader.tokenizer.pair_with(model.vocab)
 
     def predict(self, question: str, passage: str) -> JsonDict:
         return self.predict_json({"question": question, "passage": passage})
@@ -112,11 +111,6 @@ class AnswerPredictor(Predictor):
         return Request(self._tokenize(example_of(record, passages_of(record))), top_k, per_token)
 
     def _tokenize(self, example: Example) -> TokenizedExample:
-        if self._lacks_codes and example.question_tokens is None:
-            raise InputError(
-                "this model reads BPE pieces but has no codes to split raw text with; "
-                """give them by -o '{"dataset_reader.tokenizer.codes": "bpe.codes"}'"""
-            )
         tokenized = self._dataset_reader.tokenize(example)
         self._model.check(tokenized)
         return tokenized

@@ -1,23 +1,24 @@
 """The JSON that a prediction is written as."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Optional
 
 from allennlp.common.util import JsonDict
-from allennlp.data import DataLoader
-from allennlp.evaluation import Serializer
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example
-from qa_plugin.data.field import FIELD_NAME
 
 
 def result_json(example: Example, answers: Sequence[Answer]) -> JsonDict:
     names = {candidate.text: candidate.name for candidate in example.candidates or ()}
     n_best = [_answer_json(answer, names.get(answer.text)) for answer in answers]
-    return {**_id_json(example.id), **n_best[0], "best_span_str": answers[0].text, "answers": n_best}
+    return {
+        **_id_json(example.id),
+        **n_best[0],
+        "best_span_str": answers[0].text,
+        "answers": n_best,
+    }
 
 
 def error_json(error: InputError, item: Any) -> JsonDict:
@@ -45,18 +46,3 @@ def _answer_json(answer: Answer, name: Optional[str]) -> JsonDict:
         "score": answer.score,
         "passage_index": answer.passage_index,
     }
-
-
-@Serializer.register("qa_answers")
-class AnswerSerializer(Serializer):
-    """Makes `allennlp evaluate --predictions-output-file` write the predictor's lines."""
-
-    def __call__(
-        self,
-        batch: dict[str, Any],
-        output_dict: dict[str, Any],
-        data_loader: DataLoader,
-        output_postprocess_function: Optional[Callable[..., Any]] = None,
-    ) -> str:
-        pairs = zip(batch[FIELD_NAME]["examples"], output_dict["answers"], strict=True)
-        return "\n".join(json.dumps(result_json(t.example, answers)) for t, answers in pairs)

@@ -33,7 +33,9 @@ def predict_file(
     for group in pools:
         results = predictor.predict_batch_json([content for _, content, _ in group])
         for (place, _, _), result in zip(group, results, strict=True):
-            yield {**result, "error": f"{place}: {result['error']}"} if "error" in result else result
+            yield (
+                {**result, "error": f"{place}: {result['error']}"} if "error" in result else result
+            )
 
 
 def _sized(example: Example) -> Item:

@@ -16,6 +16,8 @@ from qa_plugin.nn.lanes import Tensors, map_in_lanes
 
 logger = logging.getLogger(__name__)
 
+LOSS_WEIGHT = "loss_weight"  # how many questions a batch's loss is the mean of
+
 
 class QaModel(Model):
     """
@@ -66,7 +68,7 @@ class QaModel(Model):
     def loss_output(self, losses: torch.Tensor, examples: list[TokenizedExample]) -> dict[str, Any]:
         self.totals.loss_sum += losses.sum().item()
         self.totals.without_target += sum(not example.gold_spans for example in examples)
-        return {"loss": losses.sum() / len(examples)}
+        return {"loss": losses.sum() / len(examples), LOSS_WEIGHT: torch.tensor(len(examples))}
 
     def answer_output(
         self, answers: list[list[Answer]], examples: list[TokenizedExample]

@@ -64,7 +64,9 @@ class ExtractiveModel(QaModel):
         """Score the windows and gather their logits back onto the passages' tokens."""
         examples, shape = batch["examples"], batch["passage"].shape
         plan = self._plan.training_windows if self.training else self._plan.windows
-        rows = [(index, window) for index, example in enumerate(examples) for window in plan(example)]
+        rows = [
+            (index, window) for index, example in enumerate(examples) for window in plan(example)
+        ]
         scored = self.map_rows(self.score, batch, rows)
 
         places = torch.cat([chunk.place_in_batch for chunk, _ in scored])

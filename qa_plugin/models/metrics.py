@@ -43,6 +43,6 @@ class Totals:
             metrics.update(em=self.em / self.questions, f1=self.f1 / self.questions)
         if self.target_tokens:
             metrics["perplexity"] = math.exp(min(700, self.loss_sum / self.target_tokens))
-        if metrics:
+        if self.loss_sum:
             metrics["loss_sum"] = self.loss_sum
         return metrics

@@ -46,7 +46,9 @@ class Seq2seqTransformer(QaModel):
         super().__init__(vocab, **kwargs)
         self._unknown = vocab.get_token_index(vocab._oov_token)
         self.source = source
-        self.writer = Writer(source.output_dim, vocab.get_vocab_size(), self._unknown, decoder, copy)
+        self.writer = Writer(
+            source.output_dim, vocab.get_vocab_size(), self._unknown, decoder, copy
+        )
         self._search = beam_search.construct(end_index=BOUNDARY, min_steps=1, vocab=vocab)
 
     def check(self, example: TokenizedExample) -> None:
@@ -77,7 +79,7 @@ class Seq2seqTransformer(QaModel):
         return output
 
     def _run(self, examples: list[TokenizedExample], rows: Rows) -> Tensors:
-        """The chunk's loss; and unless training, its passages' ids and its beams with their scores."""
+        """The chunk's loss; unless training, also its passages' ids, its beams and their scores."""
         source, ids = self.source(rows), self._passage_ids(rows)
         encoded = Encoded(source.states, source.mask)
         memory = self.writer.memory(encoded, source.at_passage(source.states), ids)
@@ -134,7 +136,7 @@ def _place(tokens: list[int], ids: list[int], example: TokenizedExample) -> Opti
     """Where one of the passages first spells `tokens`, if any does."""
     for start, token in enumerate(ids):
         end = start + len(tokens)
-        if token in tokens[:1] and ids[start:end] == tokens:
-            if example.passage_at(start) == example.passage_at(end - 1):
-                return start
+        spelled = token in tokens[:1] and ids[start:end] == tokens
+        if spelled and example.passage_at(start) == example.passage_at(end - 1):
+            return start
     return None

@@ -74,7 +74,9 @@ class SourceEncoder(torch.nn.Module, FromParams):
             embedded = embedded + features @ self.match_embedding.flatten(0, 1)
 
         places = (question > 0).sum(1, keepdim=True) + 2
-        places = (places + torch.arange(passage.size(1), device=places.device)).clamp(max=length - 1)
+        places = (places + torch.arange(passage.size(1), device=places.device)).clamp(
+            max=length - 1
+        )
         states = self.encoder(self.dropout(embedded), mask)
         return Source(states, mask, mask & (kinds == _PASSAGE), places)
 
@@ -85,5 +87,6 @@ def _features(question: torch.Tensor, passage: torch.Tensor) -> torch.Tensor:
     of_question = functional.pad(match_features(question, passage), (1, 0), value=1)
     of_passage = functional.pad(match_features(passage, question), (1, 0), value=1)
     return torch.cat(
-        [functional.pad(of_question, (0, half, 1, 1)), functional.pad(of_passage, (half, 0, 0, 1))], 1
+        [functional.pad(of_question, (0, half, 1, 1)), functional.pad(of_passage, (half, 0, 0, 1))],
+        1,
     )

@@ -29,4 +29,6 @@ class SpanTransformer(ExtractiveModel):
         source = self.source(rows)
         logits = torch.stack([self.start(source.states), self.end(source.states)], -1)
         outside = source.mask & ~source.in_passage
-        return source.at_passage(logits)[:, :, None], masked(logits, outside[..., None]).logsumexp(1)
+        return source.at_passage(logits)[:, :, None], masked(logits, outside[..., None]).logsumexp(
+            1
+        )

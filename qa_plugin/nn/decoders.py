@@ -21,7 +21,9 @@ class Decoder(torch.nn.Module, Registrable):
     def memory(self, source: Encoded) -> State:
         raise NotImplementedError
 
-    def forward(self, inputs: torch.Tensor, memory: State, state: State) -> tuple[torch.Tensor, State]:
+    def forward(
+        self, inputs: torch.Tensor, memory: State, state: State
+    ) -> tuple[torch.Tensor, State]:
         """(hypotheses, steps, width) -> the same, and the new state"""
         raise NotImplementedError
 
@@ -47,10 +49,14 @@ class TransformerDecoder(Decoder):
     def memory(self, source: Encoded) -> State:
         memory = {"bias": mask_bias(source.mask[:, None, None], source.states)}
         for depth, attention in enumerate(self.source_attention):
-            memory[f"keys{depth}"], memory[f"values{depth}"] = attention.keys_and_values(source.states)
+            memory[f"keys{depth}"], memory[f"values{depth}"] = attention.keys_and_values(
+                source.states
+            )
         return memory
 
-    def forward(self, inputs: torch.Tensor, memory: State, state: State) -> tuple[torch.Tensor, State]:
+    def forward(
+        self, inputs: torch.Tensor, memory: State, state: State
+    ) -> tuple[torch.Tensor, State]:
         done = state["keys0"].size(2) if "keys0" in state else 0
         step = torch.arange(done + inputs.size(1), device=inputs.device)
         causal = mask_bias(step <= step[done:, None], memory["bias"])
@@ -84,7 +90,9 @@ class LstmDecoder(Decoder):
     def memory(self, source: Encoded) -> State:
         return {"states": source.states, "mask": source.mask, "summary": source.mean()[:, 0]}
 
-    def forward(self, inputs: torch.Tensor, memory: State, state: State) -> tuple[torch.Tensor, State]:
+    def forward(
+        self, inputs: torch.Tensor, memory: State, state: State
+    ) -> tuple[torch.Tensor, State]:
         beams = len(inputs) // len(memory["mask"])
         source, mask, summary = (
             memory[name].repeat_interleave(beams, 0) for name in ("states", "mask", "summary")

@@ -68,7 +68,9 @@ class SpanHead(Head):
         width = fused_dim + 3 * input_dim if condition_on_start else input_dim
         self.end_encoder = build(end_encoder, width) if end_encoder else None
         self.start = Pointer(fused_dim, input_dim)
-        self.end = Pointer(fused_dim, self.end_encoder.get_output_dim() if self.end_encoder else width)
+        self.end = Pointer(
+            fused_dim, self.end_encoder.get_output_dim() if self.end_encoder else width
+        )
         self.dropout = SequenceDropout(dropout)
 
     def forward(self, inputs: HeadInput) -> torch.Tensor:

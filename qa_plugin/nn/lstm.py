@@ -22,8 +22,8 @@ class BiLstm(Seq2SeqEncoder):
         super().__init__()
         self._input_dim, self._output_dim = input_dim, 2 * hidden_dim
         widths = [input_dim] + [2 * hidden_dim] * (num_layers - 1)
-        self.rightward = torch.nn.ModuleList(torch.nn.LSTM(w, hidden_dim) for w in widths)
-        self.leftward = torch.nn.ModuleList(torch.nn.LSTM(w, hidden_dim) for w in widths)
+        self.rightward = torch.nn.ModuleList(_lstm(width, hidden_dim) for width in widths)
+        self.leftward = torch.nn.ModuleList(_lstm(width, hidden_dim) for width in widths)
         self.dropout = SequenceDropout(dropout)
 
     def get_input_dim(self) -> int:
@@ -44,6 +44,13 @@ class BiLstm(Seq2SeqEncoder):
             leftward = reversal.undo(left(reversal.apply(inputs))[0])
             inputs = torch.cat([rightward, leftward], -1)
         return inputs
+
+
+def _lstm(input_dim: int, hidden_dim: int) -> torch.nn.LSTM:
+    lstm = torch.nn.LSTM(input_dim, hidden_dim)
+    # Under torch's weights each layer shrinks its input fourfold, and a deep stack starts slowly.
+    torch.nn.init.normal_(lstm.weight_ih_l0, std=2 / input_dim**0.5)
+    return lstm
 
 
 class Reversal:

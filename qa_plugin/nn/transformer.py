@@ -89,7 +89,8 @@ class TransformerEncoder(Seq2SeqEncoder):
         self._rates = [0.25 / 8**head for head in range(num_heads - 1)] + [0.0]
         self._distance_bias = distance_bias
         self.blocks = torch.nn.ModuleList(
-            _Block(input_dim, num_heads, hidden_dim, dropout, local_layer) for _ in range(num_layers)
+            _Block(input_dim, num_heads, hidden_dim, dropout, local_layer)
+            for _ in range(num_layers)
         )
         self.norm = torch.nn.LayerNorm(input_dim)
 
@@ -153,4 +154,6 @@ class Convolution(Seq2SeqEncoder):
     def forward(self, inputs: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         steps, reach = inputs.size(1), self._width // 2
         padded = functional.pad(inputs * mask[..., None], (0, 0, reach, reach))
-        return self.linear(torch.cat([padded[:, i : i + steps] for i in range(self._width)], -1)).relu()
+        return self.linear(
+            torch.cat([padded[:, i : i + steps] for i in range(self._width)], -1)
+        ).relu()

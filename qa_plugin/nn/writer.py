@@ -54,10 +54,14 @@ class Writer(torch.nn.Module):
             same = (memory["ids"][:, None] == targets[..., None])[real]
             ways = torch.cat([(wanted < self.vocab_size)[:, None], same], 1)
             chosen = masked(torch.cat([chosen, log_probs[:, self.vocab_size :]], 1), ways)
-        losses = torch.zeros(real.shape, device=real.device).masked_scatter(real, -chosen.logsumexp(1))
+        losses = torch.zeros(real.shape, device=real.device).masked_scatter(
+            real, -chosen.logsumexp(1)
+        )
         return losses.sum(1)
 
-    def step(self, previous: torch.Tensor, memory: State, state: State) -> tuple[torch.Tensor, State]:
+    def step(
+        self, previous: torch.Tensor, memory: State, state: State
+    ) -> tuple[torch.Tensor, State]:
         """(hypotheses,) -> log-probabilities of the next token, as beam search wants them"""
         hidden, copy_logits, state = self._decode(previous[:, None], memory, state)
         probs = self._log_probs(hidden[:, 0], copy_logits[:, 0]).exp()
@@ -102,7 +106,7 @@ class Writer(torch.nn.Module):
 def _spelled(
     tokens: torch.Tensor, passage_ids: torch.Tensor, before: torch.Tensor | None
 ) -> torch.Tensor:
-    """(answers, steps, passage): does the answer up to this step end at this token of the passage?"""
+    """(answers, steps, passage): does the answer up to this step end at this passage token?"""
     same = (tokens[..., None] == passage_ids[:, None]) & (tokens != BOUNDARY)[..., None]
     steps = []
     for here in same.unbind(1):

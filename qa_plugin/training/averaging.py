@@ -5,7 +5,7 @@ from allennlp.training.moving_average import ExponentialMovingAverage, MovingAve
 
 @MovingAverage.register("qa_exponential")
 class RecoverableAverage(ExponentialMovingAverage):
-    """AllenNLP's average follows dead copies of the weights after `--recover`; this one does not."""
+    """After `--recover`, AllenNLP's own average follows dead copies of the weights."""
 
     def state_dict(self) -> dict[str, Any]:
         return {"shadows": self._shadows}

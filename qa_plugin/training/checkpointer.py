@@ -25,14 +25,19 @@ def save_atomically(state: Any, path: str) -> None:
 class AtomicCheckpointer(Checkpointer):
     """Writes checkpoints whole or not at all, and recovers from the newest that can be read."""
 
+    @property
+    def _is_primary(self) -> bool:
+        return True  # one process on each machine saves, and each must also prune
+
     def save_checkpoint(self, trainer: Trainer) -> None:
         checkpoint = trainer.get_checkpoint_state()
-        if checkpoint is not None:
-            state = checkpoint.trainer_state
-            point = state["epochs_completed"], state["batches_in_epoch_completed"]
-            # The model's file comes last, since it is what marks a checkpoint as present.
-            save_atomically(state, self._training_state_path(*point))
-            save_atomically(checkpoint.model_state, self._model_state_path(*point))
+        if checkpoint is None:
+            return
+        state = checkpoint.trainer_state
+        point = state["epochs_completed"], state["batches_in_epoch_completed"]
+        # The model's file comes last, since it is what marks a checkpoint as present.
+        save_atomically(state, self._training_state_path(*point))
+        save_atomically(checkpoint.model_state, self._model_state_path(*point))
         super().save_checkpoint(trainer)  # finds the files written, and only prunes
 
     def load_checkpoint(self) -> Optional[TrainerCheckpoint]:

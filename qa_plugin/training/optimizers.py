@@ -31,8 +31,9 @@ class Muon(Optimizer, torch.optim.AdamW):
         fused = {"fused": True} if torch.__version__ >= "2.4" else {}
         super().__init__(groups, lr=lr, betas=(0.9, 0.98), weight_decay=weight_decay, **fused)
         self._momentum = momentum
+        # An LSTM's weight is four gates' matrices, which are cheaper to take one by one.
         self._matrices = {
-            parameter
+            parameter: 4 if "weight_ih" in name or "weight_hh" in name else 1
             for name, parameter in model_parameters
             if parameter.dim() == 2
             and min(parameter.shape) >= _SMALLEST_MATRIX
@@ -56,20 +57,22 @@ class Muon(Optimizer, torch.optim.AdamW):
         if not state:  # AdamW wants a "step" in every state that it loads
             state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(weight))
         state["momentum"].lerp_(gradient, 1 - self._momentum)
-        direction = orthogonalise(gradient.lerp(state["momentum"], self._momentum))
+        blocks = gradient.lerp(state["momentum"], self._momentum)
+        blocks = blocks.view(self._matrices[weight], -1, weight.size(1))
+        step_size = group["lr"] * 0.2 * max(blocks.shape[1:]) ** 0.5
         weight.mul_(1 - group["lr"] * group["weight_decay"])
-        weight.add_(direction, alpha=-group["lr"] * 0.2 * max(weight.shape) ** 0.5)
+        weight.add_(orthogonalise(blocks).reshape_as(weight), alpha=-step_size)
 
 
 def orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
-    """Nearly U Vᵀ, where the matrix is U Σ Vᵀ."""
-    if matrix.size(0) > matrix.size(1):
-        return orthogonalise(matrix.t()).t()
+    """Nearly U Vᵀ, for each U Σ Vᵀ in a batch of matrices."""
+    if matrix.size(1) > matrix.size(2):
+        return orthogonalise(matrix.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
-    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    matrix = matrix / matrix.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
     matrix = matrix.bfloat16() if has_bf16(matrix.device.type) else matrix
     for _ in range(5):
-        gram = matrix @ matrix.t()
-        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
+        gram = matrix @ matrix.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrix = torch.baddbmm(matrix, polynomial, matrix, beta=linear)
     return matrix

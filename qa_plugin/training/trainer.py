@@ -1,4 +1,5 @@
 import os
+from copy import copy
 from typing import Any, Optional
 
 import torch
@@ -6,18 +7,28 @@ from allennlp.common.util import is_distributed
 from allennlp.data import TensorDict
 from allennlp.training import GradientDescentTrainer, Trainer
 
+from qa_plugin.data.batching import FILLER
+from qa_plugin.data.field import FIELD_NAME
+from qa_plugin.models.base import QaModel
 from qa_plugin.training.checkpointer import save_atomically
 
 
 @Trainer.register("qa_trainer", constructor="from_partial_objects")
 class QaTrainer(GradientDescentTrainer):
-    """AllenNLP's trainer, with exact recovery and with validation that counts every question."""
+    """AllenNLP's trainer, with exact recovery and with metrics that count every question once."""
+
+    model: QaModel
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         rank = torch.distributed.get_rank() if is_distributed() else 0
         self._seed = (torch.initial_seed() + (rank << 20)) % 2**31
         self._seeded_step: Optional[int] = None
+        if self._distributed:
+            self._pytorch_model.broadcast_buffers = False  # or the word vectors go out at each step
+            if "OMP_NUM_THREADS" not in os.environ:  # or each process would take every core
+                processes = int(os.environ["ALLENNLP_PROCS_PER_NODE"])
+                torch.set_num_threads(max(1, torch.get_num_threads() // processes))
 
     def batch_outputs(self, batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
         step = self._total_batches_completed
@@ -26,16 +37,24 @@ class QaTrainer(GradientDescentTrainer):
             # The CPU's generator reads only 32 bits; the odd factor spreads the steps over them.
             torch.manual_seed((self._seed + step * 2_654_435_761) % 2**32)
             self._seeded_step = step
-        return super().batch_outputs(batch, for_training)
+        if FILLER not in batch:
+            return super().batch_outputs(batch, for_training)
+        totals = copy(self.model.totals)
+        outputs = super().batch_outputs({FIELD_NAME: batch[FIELD_NAME]}, for_training)
+        self.model.totals = totals
+        return {"loss": outputs["loss"] * 0}
 
     def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
         # Each process validates all of its share alone. In step, all stop with the shortest.
         distributed, wrapped = self._distributed, self._ddp_wrapped_model
         self._distributed, self._ddp_wrapped_model = False, None
         try:
-            return super()._validation_loss(epoch)
+            _, penalty, batches = super()._validation_loss(epoch)
         finally:
             self._distributed, self._ddp_wrapped_model = distributed, wrapped
+        # Questions in the place of batches make the mean loss a mean over questions.
+        questions = int(self.model.totals.questions)
+        return self.model.totals.loss_sum, penalty and penalty * questions / batches, questions
 
     def _save_model_state(self, path: str) -> None:
         save_atomically((self._ddp_wrapped_model or self.model).state_dict(), path)

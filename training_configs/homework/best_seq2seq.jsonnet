@@ -2,7 +2,7 @@
 local homework = import '../lib/homework.libsonnet';
 
 (import '../seq2seq_transformer.jsonnet') + homework.full + homework.better_encoder + {
-  epochs:: 2,
+  epochs:: 1,
   copy:: true,
   beam_size:: 4,
 }

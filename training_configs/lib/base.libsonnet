@@ -23,10 +23,11 @@
     optimizer: { type: 'qa_muon', lr: $.learning_rate },
     learning_rate_scheduler: { type: 'linear_with_warmup', warmup_steps: $.warmup_steps },
     moving_average: if $.average_decay != null then { type: 'qa_exponential', decay: $.average_decay },
+    patience: 1000000,  // the schedule needs all its epochs; null would draw a warning
     grad_norm: 5,
     checkpointer: { type: 'qa_atomic', save_every_num_batches: 1000 },
     callbacks: [{ type: 'tensorboard' }, { type: 'console_logger', should_log_inputs: false }],
     run_confidence_checks: false,  // they look for batch norm, which no model here has
   },
-  evaluation: { batch_serializer: { type: 'qa_answers' } },
+  evaluation: { type: 'qa_answers' },
 }

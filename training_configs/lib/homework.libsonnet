@@ -3,7 +3,7 @@ local codes = { codes:: 'homework/bpe.codes' };
 
 {
   minitrain: data.minitrain + codes,
-  full: data.homework + codes + { batch_size:: 32, warmup_steps:: 100 },
+  full: data.homework + codes + { batch_size:: 32, learning_rate:: 6e-3, warmup_steps:: 100 },
   // What the assignment's encoder lacks: word matches, word order nearby, and distance.
   better_encoder: {
     local width = self.width,

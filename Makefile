@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: install demo test lint test-classic pins
+
+install: $(READY)
+
+# --no-deps, because AllenNLP's metadata caps torch at a release that this Python cannot install.
+$(READY): requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "make needs Python 3.11+: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-deps -r requirements.txt
+	$(BIN)/pip install --quiet --no-deps -e .
+	touch $@
+
+demo: $(READY)
+	$(BIN)/allennlp train training_configs/bidaf.jsonnet --include-package qa_plugin -s runs/demo --force
+	$(BIN)/allennlp evaluate runs/demo/model.tar.gz fixtures/squad/dev.json
+	ALLENNLP_LOG_LEVEL=ERROR $(BIN)/allennlp predict runs/demo/model.tar.gz fixtures/questions.jsonl \
+		--predictor qa_lines --silent --output-file runs/demo/answers.txt
+	@echo; cut -d '"' -f 4 fixtures/questions.jsonl | paste - runs/demo/answers.txt
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy qa_plugin
+	$(BIN)/lint-imports
+
+# Python 3.10 with AllenNLP's own pins, as a plain `pip install .` gives it.
+CLASSIC_PYTHON ?= python3.10
+.venv-classic/ready: setup.py
+	$(CLASSIC_PYTHON) -m venv .venv-classic
+	.venv-classic/bin/pip install --quiet -e .
+	touch $@
+
+test-classic: .venv-classic/ready
+	.venv-classic/bin/pytest -m classic
+
+# Needs uv. AllenNLP itself is declared for Python 3.10 only, so its pins come from there.
+COMPILE := uv pip compile --quiet --no-header --no-annotate setup.py
+pins:
+	$(COMPILE) --extra dev --universal --python-version 3.11 > requirements.new
+	$(COMPILE) --no-deps --python-version 3.10 | grep ^allennlp >> requirements.new
+	mv requirements.new requirements.txt

@@ -1,0 +1,1 @@
+"""Measurements on real data. Run each as `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,132 @@
+"""Runs the real `allennlp` command on shipped configs, with real data from $QA_DATA."""
+
+import argparse
+import gzip
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+CONFIGS = ROOT / "training_configs"
+ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
+SQUAD_TRAIN, SQUAD_DEV = "squad/train-v1.1.json.gz", "squad/dev-v1.1.json.gz"
+
+Json = dict[str, Any]
+
+
+def data(name: str) -> str:
+    if "QA_DATA" not in os.environ:
+        print("Skipped: set QA_DATA to the folder of real data (see docs/results.md).")
+        sys.exit(0)
+    return str(Path(os.environ["QA_DATA"], name).resolve())
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--out", type=lambda p: Path(p).resolve(), default=ROOT / "runs")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at a time, sharing the cores")
+    parser.add_argument("--only", nargs="+", help="names of the runs to make")
+    parser.add_argument("--vectors", help="a 300-d GloVe file or spaCy pipeline")
+    return parser
+
+
+def vector_knobs(vectors: str | None) -> Json:
+    if vectors:
+        return {"vectors": vectors, "word_dim": 300}
+    return {"vectors": data("glove/glove.6B.50d.top50k.txt.gz"), "word_dim": 50}
+
+
+def paths(train: str | Path, validation: str | Path | None) -> Json:
+    return {"train_data_path": str(train), "validation_data_path": validation and str(validation)}
+
+
+def paragraphs(name: str) -> Iterator[Json]:
+    with gzip.open(data(name), "rt", encoding="utf-8") as file:
+        for article in json.load(file)["data"]:
+            yield from article["paragraphs"]
+
+
+@dataclass
+class Usage:
+    started: float
+    seconds: float
+    peak_mb: float
+
+
+def allennlp(*arguments: object, log: Path, threads: int | None = None) -> Usage:
+    environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
+    log.parent.mkdir(parents=True, exist_ok=True)
+    started = time.time()
+    with log.open("w") as output:
+        command = [ALLENNLP, *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=output, stderr=output, cwd=ROOT, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"allennlp {arguments[0]} failed: see {log}")
+    return Usage(started, time.time() - started, usage.ru_maxrss / 1024)
+
+
+@dataclass
+class Run:
+    """A config with `settings` (knobs or top-level keys) and then a jsonnet `mixin` added."""
+
+    folder: Path
+    config: Path
+    settings: Json
+    mixin: str = "{}"
+
+    @property
+    def archive(self) -> Path:
+        return self.folder / "model.tar.gz"
+
+    def write_config(self) -> Path:
+        path = self.folder.with_suffix(".jsonnet")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        parts = f"(import {json.dumps(str(self.config))})", json.dumps(self.settings), self.mixin
+        path.write_text(" + ".join(parts))
+        return path
+
+    def train(self, threads: int | None = None, reuse: bool = True) -> Json:
+        """AllenNLP's metrics, with the command's `seconds` and `peak_mb`."""
+        result = self.folder / "result.json"
+        if not (reuse and result.exists()):
+            arguments = self.write_config(), "-s", self.folder, "-f", "--file-friendly-logging"
+            usage = allennlp(
+                "train", *arguments, log=self.folder.with_suffix(".log"), threads=threads
+            )
+            metrics = json.loads((self.folder / "metrics.json").read_text())
+            hours, minutes, seconds = map(float, metrics["training_duration"].split(":"))
+            metrics["training_seconds"] = 3600 * hours + 60 * minutes + seconds
+            result.write_text(json.dumps({**metrics, **vars(usage)}, indent=2))
+        return json.loads(result.read_text())
+
+
+def threads_for(jobs: int) -> int:
+    return int(os.environ.get("OMP_NUM_THREADS") or max(1, (os.cpu_count() or 1) // jobs))
+
+
+def train_all(runs: Iterable[Run], args: argparse.Namespace) -> dict[str, Json]:
+    """Finished runs are kept, so a command that was stopped goes on where it was."""
+    chosen = [run for run in runs if not args.only or run.folder.name in args.only]
+    with ThreadPoolExecutor(args.jobs) as pool:
+        results = pool.map(lambda run: run.train(threads_for(args.jobs)), chosen)
+        return {run.folder.name: result for run, result in zip(chosen, results, strict=True)}
+
+
+def evaluate(archive: Path, path: str | Path, *arguments: object) -> Json:
+    output = archive.with_name(archive.name + ".metrics.json")
+    log = output.with_suffix(".log")
+    allennlp("evaluate", archive, path, "--output-file", output, *arguments, log=log)
+    return json.loads(output.read_text())
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

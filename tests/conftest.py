@@ -1,0 +1,45 @@
+import logging
+import sys
+from functools import cache
+
+import pytest
+import torch
+from allennlp.commands import main
+
+import qa_plugin  # noqa: F401
+from tests.support import ROOT, train
+
+try:
+    from hypothesis import settings
+except ImportError:  # the classic stack is a plain install, without development tools
+    collect_ignore = ["test_parser_properties.py"]
+else:
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch):
+    """Configs name their data from the root, and training rewires logging and the streams."""
+    monkeypatch.chdir(ROOT)
+    for name in ("stdout", "stderr", "excepthook"):
+        monkeypatch.setattr(sys, name, getattr(sys, name))
+    monkeypatch.setattr(logging.getLogger(), "handlers", list(logging.getLogger().handlers))
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def archive_of(tmp_path_factory):
+    return cache(lambda name, mixin="{}": train(tmp_path_factory.mktemp("trained"), name, mixin))
+
+
+@pytest.fixture
+def allennlp(monkeypatch):
+    """The `allennlp` command in this process, which spares its start-up."""
+    monkeypatch.setattr("allennlp.commands.import_plugins", lambda: None)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["allennlp", *map(str, arguments)])
+        main()
+
+    return call

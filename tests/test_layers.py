@@ -1,0 +1,111 @@
+import pytest
+import torch
+from allennlp.common import Lazy
+from allennlp.data import Token, Vocabulary
+from allennlp.data.token_indexers import TokenCharactersIndexer
+from allennlp.data.tokenizers import CharacterTokenizer
+from allennlp.modules.seq2seq_encoders import LstmSeq2SeqEncoder
+from allennlp.modules.seq2vec_encoders import CnnEncoder
+from torch.testing import assert_close
+
+from qa_plugin.data.indexers import ByteIndexer
+from qa_plugin.nn.embedders import CharacterCnn, EntityEmbedder
+from qa_plugin.nn.lstm import BiLstm
+from qa_plugin.nn.matching import match_features
+from qa_plugin.nn.transformer import Convolution, MultiHeadAttention, TransformerEncoder, mask_bias
+from qa_plugin.training.optimizers import orthogonalise
+
+MASK = torch.arange(7) < torch.tensor([[7], [3], [1]])
+
+
+def copy_lstm(stock, ours):
+    for depth, pair in enumerate(zip(ours.rightward, ours.leftward, strict=True)):
+        for lstm, suffix in zip(pair, ("", "_reverse"), strict=True):
+            for name, parameter in lstm.named_parameters():
+                parameter.data.copy_(getattr(stock._module, f"{name[:-1]}{depth}{suffix}"))
+
+
+def byte_ids(indexer, *words):
+    indexed = indexer.tokens_to_indices(list(map(Token, words)), Vocabulary())
+    padded = indexer.as_padded_tensor_dict(indexed, indexer.get_padding_lengths(indexed))
+    return padded["token_characters"]
+
+
+def test_bilstm_equals_the_packed_one_forward_and_backward():
+    stock, ours = LstmSeq2SeqEncoder(5, 4, num_layers=2, bidirectional=True), BiLstm(5, 4, 2)
+    copy_lstm(stock, ours)
+    inputs, weights = torch.randn(3, 7, 5, requires_grad=True), torch.randn(3, 7, 8)
+    expected, actual = (encoder(inputs, MASK) * MASK[..., None] for encoder in (stock, ours))
+    assert_close(actual, expected)
+    assert_close(*(torch.autograd.grad(output, inputs, weights) for output in (actual, expected)))
+
+
+def test_character_cnn_equals_the_stock_one_on_words_that_fill_a_filter():
+    words = "Łódź", "cat", "sixteen-letters!"
+    characters = CharacterTokenizer("utf-8", start_tokens=[259], end_tokens=[260])
+    ids = byte_ids(
+        TokenCharactersIndexer(character_tokenizer=characters, min_padding_length=5), *words
+    )
+    assert torch.equal(byte_ids(ByteIndexer(), *words), ids)
+    ours, stock = CharacterCnn(4, 6), CnnEncoder(4, 6, (5,))
+    stock.conv_layer_0.weight.data = ours.filters.weight.view(6, 5, 4).transpose(1, 2)
+    stock.conv_layer_0.bias = ours.filters.bias
+    assert_close(ours(ids), stock(ours.embedding(ids), ids > 0))
+
+
+def test_short_words_get_character_vectors_of_their_own():
+    vectors = CharacterCnn()(byte_ids(ByteIndexer(), "I", "am", "Jo", "1858", "1932"))
+    assert vectors.abs().sum(1).min() > 0
+    assert len(vectors.unique(dim=0)) == 5
+
+
+def test_entity_vectors_are_redrawn_in_training_only():
+    embedder, entities = EntityEmbedder(4), torch.tensor([1, 2, 1, 0])
+    first, second = embedder(entities), embedder(entities)
+    assert not torch.equal(first, second)
+    assert torch.equal(first[0], first[2]) and not torch.equal(first[0], first[1])
+    assert not first[3].any()
+    assert torch.equal(embedder.eval()(entities), embedder(entities))
+
+
+def test_match_features():
+    # Each word is (itself, its lower case, its stem).
+    text = torch.tensor(
+        [[(1, 1, 1), (2, 2, 2), (3, 4, 4), (5, 5, 6), (9, 9, 9), (1, 1, 1), (0, 0, 0)]]
+    )
+    other = torch.tensor([[(1, 1, 1), (2, 2, 2), (4, 4, 4), (6, 6, 6), (6, 6, 6), (0, 0, 0)]])
+    assert match_features(text, other)[0].tolist() == [
+        [1, 1, 1, 0, 1, 0, 0.5, 1],
+        [1, 1, 1, 1, 1, 1, 1, 1],
+        [0, 1, 1, 1, 0, 0, 1, 1],
+        [0, 0, 1, 0, 0, 0, 1, 0.5],
+        [0] * 8,
+        [1, 1, 1, 0, 0, 0, 0.5, 1],
+        [0] * 8,
+    ]
+
+
+def test_multi_head_attention_equals_torchs():
+    ours, stock = MultiHeadAttention(8, 2), torch.nn.MultiheadAttention(8, 2, batch_first=True)
+    stock.in_proj_weight.data = torch.cat([ours.query.weight, ours.key.weight, ours.value.weight])
+    stock.in_proj_bias.data = torch.cat([ours.query.bias, torch.zeros(16)])
+    stock.out_proj = ours.output
+    queries, states = torch.randn(3, 2, 8), torch.randn(3, 7, 8)
+    actual = ours(queries, *ours.keys_and_values(states), mask_bias(MASK[:, None, None], states))
+    assert_close(actual, stock(queries, states, states, key_padding_mask=~MASK)[0])
+
+
+@pytest.mark.parametrize("local_layer", [None, Lazy(Convolution), Lazy(BiLstm, hidden_dim=4)])
+def test_the_transformer_does_not_see_padding(local_layer):
+    encoder = TransformerEncoder(
+        8, 2, 2, 16, distance_bias=bool(local_layer), local_layer=local_layer
+    )
+    inputs = torch.randn(3, 7, 8)
+    assert_close(encoder(inputs, MASK)[1, :3], encoder(inputs[1:2, :3], MASK[1:2, :3])[0])
+
+
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
+def test_muon_steps_along_the_polar_factor(shape):
+    matrix = torch.randn(shape)
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalise(matrix[None])[0].float() - left @ right, 2) < 0.4

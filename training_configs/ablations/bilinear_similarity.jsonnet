@@ -1,0 +1,4 @@
+// Similarity h W u.
+(import '../lib/ablation.libsonnet') + {
+  model+: { interaction+: { similarity: { type: 'bilinear' } } },
+}

@@ -1,0 +1,4 @@
+// Similarity h · u.
+(import '../lib/ablation.libsonnet') + {
+  model+: { interaction+: { similarity: { type: 'dot_product' } } },
+}

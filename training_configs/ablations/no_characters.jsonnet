@@ -1,0 +1,4 @@
+// No character CNN.
+(import '../lib/ablation.libsonnet') + {
+  use_characters:: false,
+}

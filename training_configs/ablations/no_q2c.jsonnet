@@ -1,0 +1,4 @@
+// No query-to-context attention.
+(import '../lib/ablation.libsonnet') + {
+  model+: { interaction+: { q2c: false } },
+}

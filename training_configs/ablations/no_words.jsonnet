@@ -1,0 +1,4 @@
+// No word vectors.
+(import '../lib/ablation.libsonnet') + {
+  use_words:: false,
+}

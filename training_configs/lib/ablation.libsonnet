@@ -1,0 +1,2 @@
+// What each ablation varies: the paper's network.
+(import '../bidaf.jsonnet') + (import 'budget.libsonnet')
