@@ -42,7 +42,7 @@ CURRENT = [
     "word2number",
 ]
 
-COMMON = ["regex", "subword-nmt"]
+COMMON = ["bm25s", "PyStemmer", "regex", "subword-nmt"]
 
 setup(
     name="qa_plugin",

@@ -14,6 +14,7 @@ from allennlp.predictors import Predictor
 from qa_plugin.core.types import Example, Passage
 from qa_plugin.data.field import make_batch
 from qa_plugin.data.squad import SquadReader
+from tests.encoders import tiny_encoder
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "fixtures"
@@ -28,6 +29,8 @@ def tiny_config(folder, name, mixin="{}"):
     path = Path(folder) / "tiny.jsonnet"
     path.parent.mkdir(parents=True, exist_ok=True)
     parts = CONFIGS / f"{name}.jsonnet", FIXTURES / "tiny.libsonnet"
+    if "pretrained" in name:
+        mixin = f"{{ encoder:: '{tiny_encoder()}' }} + {mixin}"
     path.write_text(" + ".join([*(f"(import {json.dumps(str(p))})" for p in parts), mixin]))
     return path
 

@@ -14,6 +14,7 @@ from allennlp.models import load_archive
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.nn.vectors import FixedVectors
+from tests.encoders import tiny_encoder
 from tests.support import (
     DEV,
     MAIN_MODELS,
@@ -101,7 +102,11 @@ def test_each_kind_of_archive_stands_alone(allennlp, tmp_path):
     glove(source / "vectors.txt")
     allennlp("convert", DEV, source / "dev.txt", "--codes", source / "codes", "--learn", 50)
     mixin = f"{{ vectors:: '{source}/vectors.txt', word_dim:: 2, codes:: '{source}/codes' }}"
-    archives = [train(source / name, name, mixin) for name in [*MAIN_MODELS, "bidaf_cloze"]]
+    mixin += f" + {{ encoder:: '{shutil.copytree(tiny_encoder(), source / 'encoder')}' }}"
+    names = [*MAIN_MODELS, "bidaf_cloze", "pretrained_transformer"]
+    archives = [train(source / name, name, mixin) for name in names]
+    allennlp("import", source / "encoder", "--output", source / "imported.tar.gz")
+    archives.append(source / "imported.tar.gz")
     allennlp("ensemble", *archives, "--output", source / "ensemble.tar.gz")
     archives.append(source / "ensemble.tar.gz")
 

@@ -9,6 +9,7 @@ from allennlp.modules.seq2vec_encoders import CnnEncoder
 from torch.testing import assert_close
 
 from qa_plugin.data.indexers import ByteIndexer
+from qa_plugin.inference.importing import copy_lstm
 from qa_plugin.nn.embedders import CharacterCnn, EntityEmbedder
 from qa_plugin.nn.lstm import BiLstm
 from qa_plugin.nn.matching import match_features
@@ -16,13 +17,6 @@ from qa_plugin.nn.transformer import Convolution, MultiHeadAttention, Transforme
 from qa_plugin.training.optimizers import orthogonalise
 
 MASK = torch.arange(7) < torch.tensor([[7], [3], [1]])
-
-
-def copy_lstm(stock, ours):
-    for depth, pair in enumerate(zip(ours.rightward, ours.leftward, strict=True)):
-        for lstm, suffix in zip(pair, ("", "_reverse"), strict=True):
-            for name, parameter in lstm.named_parameters():
-                parameter.data.copy_(getattr(stock._module, f"{name[:-1]}{depth}{suffix}"))
 
 
 def byte_ids(indexer, *words):
@@ -33,7 +27,7 @@ def byte_ids(indexer, *words):
 
 def test_bilstm_equals_the_packed_one_forward_and_backward():
     stock, ours = LstmSeq2SeqEncoder(5, 4, num_layers=2, bidirectional=True), BiLstm(5, 4, 2)
-    copy_lstm(stock, ours)
+    copy_lstm(stock._module, ours)
     inputs, weights = torch.randn(3, 7, 5, requires_grad=True), torch.randn(3, 7, 8)
     expected, actual = (encoder(inputs, MASK) * MASK[..., None] for encoder in (stock, ours))
     assert_close(actual, expected)

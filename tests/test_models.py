@@ -64,6 +64,10 @@ class TestSpanTransformer(ShippedModel):
     __test__, name = True, "span_transformer"
 
 
+class TestPretrained(ShippedModel):
+    __test__, name = True, "pretrained_transformer"
+
+
 class TestSeq2seq(ShippedModel):
     __test__, name = True, "seq2seq_transformer"
     mixin = "{ model+: { beam_search+: { max_steps: 4 } } }"
@@ -151,7 +155,7 @@ def test_the_span_transformer_has_the_homeworks_loss(tmp_path):
     tokenized, sources = reader.tokenize(question), []
     model.source.register_forward_hook(lambda _, inputs, source: sources.append(source))
     loss = model(batch_of([question], model, reader))["loss"]
-    states, before = sources[0].states[sources[0].mask], len(tokenized.question) + 2
+    states, before = sources[0][0][sources[0][1].mask], len(tokenized.question) + 2
     assert len(states) == before + len(tokenized) + 1
     start, end = ((states @ pointer.weight).log_softmax(0) for pointer in (model.start, model.end))
     assert_close(

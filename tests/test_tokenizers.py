@@ -6,14 +6,18 @@ import pytest
 from qa_plugin.core.alignment import Alignment
 from qa_plugin.data.bpe import BpeTokenizer
 from qa_plugin.data.squad import SquadReader
+from qa_plugin.data.subwords import SubwordTokenizer
 from qa_plugin.data.tokenizers import SpacyTokenizer
+from tests.encoders import FAMILIES, tiny_encoder
 from tests.support import real_data
 
 SCIENTIST = "\U0001f469\u200d\U0001f52c Zoe\u0308 met \u0130pek in \u0141\u00f3d\u017a."
 
 
-@pytest.fixture(scope="module", params=["spacy", "lower case", "bpe"])
+@pytest.fixture(scope="module", params=["spacy", "lower case", "bpe", *FAMILIES])
 def tokenizer(request, tmp_path_factory):
+    if request.param in FAMILIES:
+        return SubwordTokenizer(tiny_encoder(request.param))
     if request.param != "bpe":
         return SpacyTokenizer(lowercase=request.param != "spacy")
     codes = tmp_path_factory.mktemp("bpe") / "codes"

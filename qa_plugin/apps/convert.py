@@ -9,6 +9,7 @@ from typing import Any
 
 from allennlp.commands import Subcommand
 
+from qa_plugin.apps.command import Command
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
@@ -19,20 +20,17 @@ from qa_plugin.data.tab import TabReader, format_tab_line
 
 
 @Subcommand.register("convert")
-class Convert(Subcommand):
-    def add_subparser(self, parser: Any) -> argparse.ArgumentParser:
-        summary = "Convert SQuAD or JSON Lines to the tab format, or back."
-        command = parser.add_parser(self.name, description=summary, help=summary)
-        command.add_argument("input", help="path or URL")
-        command.add_argument(
-            "output", help="ending in .json or .jsonl to convert from the tab format"
-        )
-        command.add_argument("--codes", help="BPE codes to apply; without them, words stay whole")
-        command.add_argument("--learn", type=int, metavar="MERGES", help="first learn --codes")
-        command.set_defaults(
-            func=lambda args: convert(args.input, args.output, args.codes, args.learn)
-        )
-        return command
+class Convert(Command):
+    """Convert SQuAD or JSON Lines to the tab format, or back."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("input", help="path or URL")
+        parser.add_argument("output", help="ending in .json or .jsonl to convert back")
+        parser.add_argument("--codes", help="BPE codes to apply; without them, words stay whole")
+        parser.add_argument("--learn", type=int, metavar="MERGES", help="first learn --codes")
+
+    def run(self, args: argparse.Namespace) -> None:
+        convert(args.input, args.output, args.codes, args.learn)
 
 
 def convert(source: str, target: str, codes: str | None = None, learn: int | None = None) -> None:

@@ -1,6 +1,6 @@
 """What readers yield and models return. Places are in characters, end exclusive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from qa_plugin.core.errors import InputError
 
@@ -15,6 +15,7 @@ class Passage:
     text: str
     id: str | None = None
     tokens: tuple[str, ...] | None = None  # ready-made pieces, as the tab format has them
+    prior: float = field(default=0.0, compare=False)  # a retriever's belief, added to each logit
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import logging
 import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any, Optional
 
 import torch
@@ -15,6 +16,7 @@ from more_itertools import ilen
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.data.field import field_of
+from qa_plugin.data.reader import QaReader
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +92,7 @@ class LengthSampler(BatchSampler):
 class QuestionLoader(MultiProcessDataLoader):
     """
     Buckets by length, yet takes `allennlp evaluate --batch-size`, and knows its length when it
-    streams. The length filters live here and not in the reader, which evaluation shares.
+    streams. The length filters and `distractors` are set here, as evaluation shares the reader.
     """
 
     def __init__(
@@ -101,8 +103,13 @@ class QuestionLoader(MultiProcessDataLoader):
         shuffle: bool = False,
         max_question_tokens: Optional[int] = None,
         max_answer_end: Optional[int] = None,
+        distractors: int = 0,
         **kwargs: Any,
     ) -> None:
+        assert isinstance(reader, QaReader), "qa_batches needs one of our readers"
+        if distractors:
+            reader = copy(reader)
+            reader.distractors = distractors
         self._sampler = LengthSampler(batch_size, shuffle, max_question_tokens, max_answer_end)
         self._streamed: Optional[int] = None
         self._for_training = shuffle

@@ -3,8 +3,6 @@
 import io
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stderr
-from os import getpid
-from pathlib import Path
 from sys import intern
 from typing import Optional
 
@@ -14,6 +12,7 @@ from subword_nmt.learn_bpe import learn_bpe
 
 from qa_plugin.core.alignment import CONTINUED, Alignment
 from qa_plugin.core.errors import InputError
+from qa_plugin.data.archived import archived_text
 from qa_plugin.data.files import numbered_lines
 from qa_plugin.data.tokenizers import Pieces, SpacyTokenizer
 
@@ -35,7 +34,10 @@ class BpeTokenizer(SpacyTokenizer):
         serialization_dir: Optional[str] = None,
     ) -> None:
         super().__init__(language, lowercase)
-        self.bpe = _load(codes, serialization_dir) if codes else None
+        self.bpe = None
+        if codes:
+            text = archived_text(CODES_IN_ARCHIVE, serialization_dir, lambda: _read_codes(codes))
+            self.bpe = BPE(io.StringIO(text))
         self._lacks_codes = False
 
     def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
@@ -77,18 +79,11 @@ def learn_codes(texts: Iterable[Sequence[str]], merges: int, path: str) -> None:
         learn_bpe(map(" ".join, texts), codes, merges)
 
 
-def _load(source: str, serialization_dir: Optional[str]) -> BPE:
-    stored = Path(serialization_dir, CODES_IN_ARCHIVE) if serialization_dir else None
-    lines = []
-    for place, line in numbered_lines(stored if stored and stored.exists() else source):
-        if len(line.split()) not in (0, 2):
+def _read_codes(source: str) -> str:
+    lines = [(place, line.strip()) for place, line in numbered_lines(source) if line.strip()]
+    for place, line in lines:
+        if len(line.split(" ")) != 2:
             raise InputError(f"{place}: BPE codes have two symbols a line")
-        lines += [line.strip()] if line.strip() else []
     if len(lines) < 2:
         raise InputError(f"{source}: there are no BPE codes in it")
-    text = "\n".join(lines) + "\n"
-    if stored and not stored.exists():
-        partial = stored.with_suffix(f".{getpid()}")  # other processes may be reading
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(stored)
-    return BPE(io.StringIO(text))
+    return "".join(line + "\n" for _, line in lines)

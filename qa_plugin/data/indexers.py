@@ -6,7 +6,12 @@ from allennlp.data import Token, TokenIndexer, Vocabulary
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.data.token_indexers.token_indexer import IndexedTokenList
 
-Counts = dict[str, dict[str, int]]
+
+class FixedIndexer(TokenIndexer):
+    """One that needs no vocabulary."""
+
+    def count_vocab_items(self, token: Token, counter: dict[str, dict[str, int]]) -> None:
+        pass
 
 
 @TokenIndexer.register("qa_word")
@@ -24,7 +29,7 @@ class WordIndexer(SingleIdTokenIndexer):
 
 
 @TokenIndexer.register("qa_bytes")
-class ByteIndexer(TokenIndexer):
+class ByteIndexer(FixedIndexer):
     """The first UTF-8 bytes of a word between start and end marks, numbered as AllenNLP does."""
 
     START, END = 259, 260
@@ -32,9 +37,6 @@ class ByteIndexer(TokenIndexer):
     def __init__(self, max_bytes: int = 16) -> None:
         super().__init__()
         self._max_bytes = max_bytes
-
-    def count_vocab_items(self, token: Token, counter: Counts) -> None:
-        pass
 
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> IndexedTokenList:
         return {"token_characters": [token.ensure_text().encode() for token in tokens]}
@@ -51,11 +53,8 @@ class ByteIndexer(TokenIndexer):
 
 
 @TokenIndexer.register("qa_entity")
-class EntityIndexer(TokenIndexer):
+class EntityIndexer(FixedIndexer):
     """A cloze entity's number within its question, from 1; 0 for any other word."""
-
-    def count_vocab_items(self, token: Token, counter: Counts) -> None:
-        pass
 
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> IndexedTokenList:
         return {"entities": [token.type_id or 0 for token in tokens]}

@@ -10,10 +10,11 @@ from qa_plugin.core.entities import anonymise
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example, Passage
+from qa_plugin.data.distractors import with_distractors
 from qa_plugin.data.field import FIELD_NAME, QuestionField, field_of
 from qa_plugin.data.files import Path
 from qa_plugin.data.indexers import EntityIndexer, WordIndexer
-from qa_plugin.data.tokenizers import SpacyTokenizer
+from qa_plugin.data.tokenizers import OffsetTokenizer, SpacyTokenizer
 
 
 class QaReader(DatasetReader):
@@ -29,12 +30,13 @@ class QaReader(DatasetReader):
             manual_distributed_sharding=True, manual_multiprocess_sharding=True, **kwargs
         )
         tokenizer = tokenizer or SpacyTokenizer()
-        if not isinstance(tokenizer, SpacyTokenizer):
-            raise ConfigurationError("this reader needs offsets: use qa_spacy or qa_bpe")
+        if not isinstance(tokenizer, OffsetTokenizer):
+            raise ConfigurationError("this reader needs offsets: qa_spacy, qa_bpe or qa_pretrained")
         self.tokenizer = tokenizer
         self.token_indexers = (
             {"tokens": WordIndexer()} if token_indexers is None else token_indexers
         )
+        self.distractors = 0  # the training loader sets it on a copy
         self._recent: dict[Passage, Alignment] = {}
 
     def examples(self, path: Path) -> Iterable[Example]:
@@ -64,7 +66,7 @@ class QaReader(DatasetReader):
 
     def _read(self, file_path: Path) -> Iterator[Instance]:
         self._recent = {}
-        examples = peekable(self.examples(file_path))
+        examples = peekable(with_distractors(self.examples(file_path), self.distractors))
         if not examples:
             raise InputError(f"{file_path}: there are no questions in it")
         for example in self.shard_iterable(examples):

@@ -10,6 +10,7 @@ from qa_plugin.data.files import check_text
 T = TypeVar("T")
 Record = dict[str, Any]
 
+PASSAGE_KEYS = "passage", "context", "passages"
 _KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object", bool: "a boolean"}
 
 
@@ -45,7 +46,7 @@ def id_of(record: Record) -> str | int | None:
 
 
 def passages_of(record: Record) -> tuple[Passage, ...]:
-    keys = [key for key in ("passage", "context", "passages") if record.get(key) is not None]
+    keys = [key for key in PASSAGE_KEYS if record.get(key) is not None]
     if len(keys) != 1:
         raise InputError('give exactly one of "passage", "context" and "passages"')
     if keys != ["passages"]:

@@ -18,7 +18,7 @@ from qa_plugin.data.records import example_of, expect, get, gold_of, id_of, pars
 class SquadReader(QaReader):
     def examples(self, path: Path) -> Iterator[Example]:
         labelled = None
-        examples = (pair for place, value in _values(path) for pair in _examples(value, place))
+        examples = (pair for place, _, value in entries(path) for pair in _examples(value, place))
         for number, (place, example) in enumerate(examples, 1):
             if labelled is None:
                 labelled = example.gold is not None
@@ -50,16 +50,26 @@ def _values(path: Path) -> Iterator[tuple[str, Any]]:
         yield place, value
 
 
-def _examples(value: Any, place: str) -> Iterator[tuple[str, Example]]:
-    """Walk down through datasets, articles and paragraphs to the questions."""
+def entries(path: Path) -> Iterator[tuple[str, Any, Any]]:
+    """Each paragraph or flat record, after its place and its article's title."""
+    for place, value in _values(path):
+        yield from _walk(place, None, value)
+
+
+def _walk(place: str, title: Any, value: Any) -> Iterator[tuple[str, Any, Any]]:
     if isinstance(value, dict):
         if set(value) == {"header"}:
             return
+        title = value.get("title", title)
         value = value.get("data", value.get("paragraphs", value))
     if isinstance(value, list):
         for item in value:
-            yield from _examples(item, place)
-        return
+            yield from _walk(place, title, item)
+    else:
+        yield place, title, value
+
+
+def _examples(value: Any, place: str) -> Iterator[tuple[str, Example]]:
     with located(place):
         paragraph = expect(value, dict, "an entry")
         passages = passages_of(paragraph)

@@ -10,17 +10,31 @@ from allennlp.data import Token, Tokenizer, Vocabulary
 
 from qa_plugin.core.alignment import Alignment
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3001-\u303f"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3001-\u303f"
 _BLANK = r"\s\x1c-\x1f\u200b\u2060\ufeff"
+BLANKS = regex.compile(f"[{_BLANK}]")
 # One character of a script without spaces, or a run between blanks. Runs are cut because
 # spaCy's time grows with the square of their length.
-_CHUNK = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^{_BLANK}{_UNSPACED}]{{1,100}}")
+_CHUNK = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^{_BLANK}{UNSPACED}]{{1,100}}")
 
 Pieces = tuple[tuple[str, int, int], ...]
 
 
+class OffsetTokenizer(Tokenizer):
+    def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
+        """Only `qa_bpe` takes ready-made pieces. Others could not make them again from raw text."""
+        raise NotImplementedError
+
+    def pair_with(self, vocab: Vocabulary) -> None:
+        """Meet a trained model's vocabulary, to refuse text that cannot be split as it was."""
+
+    def tokenize(self, text: str) -> list[Token]:
+        aligned = self.align(text)
+        return list(map(Token, aligned.words, aligned.starts, aligned.ends))
+
+
 @Tokenizer.register("qa_spacy")
-class SpacyTokenizer(Tokenizer):
+class SpacyTokenizer(OffsetTokenizer):
     """spaCy's rule-based words for `language`; one token a character in Chinese or Japanese."""
 
     def __init__(self, language: str = "en", lowercase: bool = False) -> None:
@@ -29,20 +43,12 @@ class SpacyTokenizer(Tokenizer):
         self._cached_split = lru_cache(maxsize=200_000)(self._split)
 
     def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
-        """Ready-made pieces are ignored, so that training and raw text get the same tokens."""
         tokens = []
         for chunk in _CHUNK.finditer(text):
             offset = chunk.start()
             for word, start, end in self._cached_split(chunk.group()):
                 tokens.append((word, offset + start, offset + end))
         return Alignment.of(text, tokens)
-
-    def pair_with(self, vocab: Vocabulary) -> None:
-        """Meet a trained model's vocabulary, to refuse text that cannot be split as it was."""
-
-    def tokenize(self, text: str) -> list[Token]:
-        aligned = self.align(text)
-        return list(map(Token, aligned.words, aligned.starts, aligned.ends))
 
     def _split(self, chunk: str) -> Pieces:
         return tuple(

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Optional
 
 import torch
 from allennlp.common.util import JsonDict
@@ -21,9 +21,10 @@ from qa_plugin.data.batching import batches_by_length
 from qa_plugin.data.field import field_of, make_batch
 from qa_plugin.data.files import check_text
 from qa_plugin.data.reader import QaReader
-from qa_plugin.data.records import example_of, expect, parse_json, passages_of
+from qa_plugin.data.records import PASSAGE_KEYS, example_of, expect, parse_json, passages_of
 from qa_plugin.data.tab import parse_tab_line
 from qa_plugin.inference.results import error_json, result_json, token_json
+from qa_plugin.inference.retrieval import Index
 from qa_plugin.models.base import QaModel
 
 logger = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ class AnswerPredictor(Predictor):
     """
     Gives one result for each input, in order; one that cannot be answered gets an `error`.
     However many inputs come at once, they run in batches of like length.
+    With an `index`, a question without passages is asked of the `retrieve` best from there.
     """
 
     _model: QaModel
@@ -56,10 +58,14 @@ class AnswerPredictor(Predictor):
         frozen: bool = True,
         top_k: int = 5,
         batch_size: int = 64,
+        index: Optional[str] = None,
+        retrieve: int = 5,
     ) -> None:
         super().__init__(model, dataset_reader, frozen)
         self._top_k = top_k
         self.batch_size = batch_size
+        self._index = Index.open(index) if index else None
+        self._retrieve = retrieve
         self._dataset_reader.tokenizer.pair_with(model.vocab)
 
     def predict(self, question: str, passage: str) -> JsonDict:
@@ -108,7 +114,14 @@ class AnswerPredictor(Predictor):
         if not 1 <= top_k <= MAX_TOP_K:
             raise InputError(f'"top_k" must be from 1 to {MAX_TOP_K:,}')
         per_token = expect(record.get("per_token", False), bool, '"per_token"')
-        return Request(self._tokenize(example_of(record, passages_of(record))), top_k, per_token)
+        if self._index and all(record.get(key) is None for key in PASSAGE_KEYS):
+            example = example_of(record, ())
+            example = replace(
+                example, passages=self._index.search(example.question, self._retrieve)
+            )
+        else:
+            example = example_of(record, passages_of(record))
+        return Request(self._tokenize(example), top_k, per_token)
 
     def _tokenize(self, example: Example) -> TokenizedExample:
         tokenized = self._dataset_reader.tokenize(example)

@@ -8,11 +8,15 @@ from allennlp.common.util import JsonDict
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example
+from qa_plugin.inference.documents import SENTENCE
 
 
 def result_json(example: Example, answers: Sequence[Answer]) -> JsonDict:
     names = {candidate.text: candidate.name for candidate in example.candidates or ()}
-    n_best = [_answer_json(answer, names.get(answer.text)) for answer in answers]
+    n_best = [
+        {**_answer_json(answer, names.get(answer.text)), **_source_json(answer, example)}
+        for answer in answers
+    ]
     return {
         **_id_json(example.id),
         **n_best[0],
@@ -46,3 +50,16 @@ def _answer_json(answer: Answer, name: Optional[str]) -> JsonDict:
         "score": answer.score,
         "passage_index": answer.passage_index,
     }
+
+
+def _source_json(answer: Answer, example: Example) -> JsonDict:
+    """A passage from an index is not the caller's, so say where it is and what it says."""
+    passage = example.passages[answer.passage_index]
+    if passage.id is None or answer.start is None or answer.end is None:
+        return {}
+    around = [
+        sentence.span()
+        for sentence in SENTENCE.finditer(passage.text)
+        if sentence.start() < answer.end and answer.start < sentence.end()
+    ]
+    return {"source": passage.id, "sentence": passage.text[around[0][0] : around[-1][1]]}

@@ -67,7 +67,6 @@ class QaModel(Model):
 
     def loss_output(self, losses: torch.Tensor, examples: list[TokenizedExample]) -> dict[str, Any]:
         self.totals.loss_sum += losses.sum().item()
-        self.totals.without_target += sum(not example.gold_spans for example in examples)
         return {"loss": losses.sum() / len(examples), LOSS_WEIGHT: torch.tensor(len(examples))}
 
     def answer_output(

@@ -12,7 +12,7 @@ from qa_plugin.models.rows import Rows, Texts
 from qa_plugin.nn.build import build
 from qa_plugin.nn.dropout import SequenceDropout
 from qa_plugin.nn.hardware import lowered
-from qa_plugin.nn.heads import Head, HeadInput
+from qa_plugin.nn.heads import Head, HeadInput, NullHead
 from qa_plugin.nn.interaction import Encoded, Interaction
 from qa_plugin.nn.lanes import Tensors
 from qa_plugin.nn.matching import MATCH_FEATURES, match_features
@@ -53,6 +53,7 @@ class Bidaf(ExtractiveModel):
             self.modelling.append(encoder := build(layer, width))
             width = encoder.get_output_dim()
         self.head = head.construct(input_dim=width, fused_dim=fused_dim)
+        self.null = NullHead(width) if self.learns_no_answer else None
         self.cloze = self.head.single_token
         self.dropout = SequenceDropout(dropout)
 
@@ -66,7 +67,10 @@ class Bidaf(ExtractiveModel):
         modelled = fused
         for layer in self.modelling:
             modelled = self.dropout(layer(modelled, passage.mask))
-        return [self.head(HeadInput(fused, modelled, passage.mask))]
+        logits = self.head(HeadInput(fused, modelled, passage.mask))
+        return (
+            [logits, self.null(logits[:, :, -1], modelled, passage.mask)] if self.null else [logits]
+        )
 
     def _encode(self, words: torch.Tensor, texts: Texts) -> Encoded:
         mask = texts.slots > 0

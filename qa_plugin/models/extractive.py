@@ -4,7 +4,9 @@ from typing import Any, Optional
 
 import torch
 from allennlp.data import Vocabulary
+from torch.nn.utils.rnn import pad_sequence
 
+from qa_plugin.core.alignment import Span
 from qa_plugin.core.merging import merge_by_text
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer
@@ -12,7 +14,7 @@ from qa_plugin.data.field import QuestionBatch
 from qa_plugin.models.base import QaModel, labelled
 from qa_plugin.models.rows import Rows
 from qa_plugin.nn.lanes import Tensors
-from qa_plugin.nn.spans import SpanScores
+from qa_plugin.nn.spans import NO_ANSWER, SpanScores
 from qa_plugin.nn.windows import SlidingWindows, WindowPlan
 
 MAX_SPANS_SEARCHED = 100_000  # for distinct texts, in a passage that only repeats itself
@@ -23,7 +25,8 @@ class ExtractiveModel(QaModel):
     A subclass implements `score` and nothing else.
 
     The loss is minus the log of the gold answers' total probability, or with `loss_per_answer`
-    the sum of a loss for each.
+    the sum of a loss for each. With `no_answer`, unanswerable questions train the null logits.
+    `calibrate` fits `temperature`, and the `confidence` below which the model abstains.
     """
 
     def __init__(
@@ -32,12 +35,18 @@ class ExtractiveModel(QaModel):
         windows: Optional[WindowPlan] = None,
         max_answer_tokens: int = 30,
         loss_per_answer: bool = False,
+        no_answer: bool = False,
+        temperature: float = 1.0,
+        abstain_below: Optional[float] = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
         self._plan = windows or SlidingWindows()
         self._max_answer_tokens = max_answer_tokens
         self._loss_per_answer = loss_per_answer
+        self.learns_no_answer = no_answer
+        self._temperature = temperature
+        self._abstain_below = 0.5 * no_answer if abstain_below is None else abstain_below
 
     def score(self, rows: Rows) -> Tensors:
         """
@@ -47,20 +56,38 @@ class ExtractiveModel(QaModel):
         raise NotImplementedError
 
     def forward(self, questions: QuestionBatch, top_k: int = 1) -> dict[str, Any]:  # type: ignore[override]
-        examples = questions["examples"]
-        passes = self._span_scores(questions)
-        output = self.answer_output(self._decode(passes[-1], examples, top_k), examples)
+        examples, passes = questions["examples"], self.span_scores(questions)
+        scores = passes[-1].tempered(self._temperature)
+        answers = self.decode(scores, examples, top_k)
+        confidences = self.confidence(scores, [n_best[0] for n_best in answers])
+        for n_best, confidence in zip(answers, confidences, strict=True):
+            if confidence < self._abstain_below:
+                n_best[:] = [Answer("", score=1 - confidence), *n_best][:top_k]
+        output = self.answer_output(answers, examples)
         if not self.training:
-            output["start_probs"] = passes[-1].start.exp()
+            output["start_probs"] = scores.start.exp()
             if not self.cloze:
-                output["end_probs"] = passes[-1].end.exp()
+                output["end_probs"] = scores.end.exp()
         if labelled(examples):
-            gold = [example.gold_spans for example in examples]
-            losses = torch.stack([scores.loss(gold, self._loss_per_answer) for scores in passes])
+            gold = list(map(self._targets, examples))
+            self.totals.without_target += sum(not spans for spans in gold)
+            losses = torch.stack([each.loss(gold, self._loss_per_answer) for each in passes])
             output.update(self.loss_output(losses.mean(0), examples))
         return output
 
-    def _span_scores(self, batch: QuestionBatch) -> list[SpanScores]:
+    def confidence(self, scores: SpanScores, best: list[Answer]) -> list[float]:
+        """Each best answer's score; if the model learns no-answer, its share beside the null."""
+        own = [answer.score or 0.0 for answer in best]
+        if not self.learns_no_answer:
+            return own
+        pairs = zip(own, scores.null.exp().tolist(), strict=True)
+        return [score / (score + null) if score else 0.0 for score, null in pairs]
+
+    def _targets(self, example: TokenizedExample) -> list[Span]:
+        unanswerable = self.learns_no_answer and not example.example.gold
+        return [NO_ANSWER] if unanswerable else example.gold_spans
+
+    def span_scores(self, batch: QuestionBatch) -> list[SpanScores]:
         """Score the windows and gather their logits back onto the passages' tokens."""
         examples, shape = batch["examples"], batch["passage"].shape
         plan = self._plan.training_windows if self.training else self._plan.windows
@@ -76,12 +103,16 @@ class ExtractiveModel(QaModel):
         mask[places] = True
         null = _least_null(scored, len(examples))
         passage_index = _passage_index(examples, batch["passage"])
+        logits = logits.view(*shape, *kept.shape[1:])
+        if passage_index is not None:
+            priors = [torch.tensor([p.prior for p in e.example.passages]) for e in examples]
+            prior = pad_sequence(priors, batch_first=True).to(logits).gather(1, passage_index)
+            logits = logits + prior[..., None, None]
         return [
-            SpanScores(of_pass.view(*shape, -1), mask.view(shape), null, passage_index)
-            for of_pass in logits.unbind(1)
+            SpanScores(each, mask.view(shape), null, passage_index) for each in logits.unbind(2)
         ]
 
-    def _decode(
+    def decode(
         self, scores: SpanScores, examples: list[TokenizedExample], top_k: int
     ) -> list[list[Answer]]:
         """A cloze entity pools all its mentions. A repeated span counts at its best place."""
@@ -116,7 +147,6 @@ def _least_null(scored: list[tuple[Rows, Tensors]], count: int) -> Optional[torc
 def _passage_index(examples: list[TokenizedExample], like: torch.Tensor) -> Optional[torch.Tensor]:
     if all(len(example.passages) == 1 for example in examples):
         return None
-    first_tokens = like.new_zeros(like.size(0), like.size(1) + 1)
-    for row, example in zip(first_tokens, examples, strict=True):
-        row[example.bounds] = 1
-    return first_tokens[:, :-1].cumsum(1)
+    position = torch.arange(like.size(1), device=like.device)
+    later_starts = (like.new_tensor(example.bounds[1:-1]) for example in examples)
+    return torch.stack([torch.bucketize(position, starts, right=True) for starts in later_starts])

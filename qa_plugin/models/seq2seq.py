@@ -17,7 +17,7 @@ from qa_plugin.core.types import Answer
 from qa_plugin.data.field import QuestionBatch
 from qa_plugin.models.base import QaModel, labelled
 from qa_plugin.models.rows import Rows
-from qa_plugin.models.source import SourceEncoder
+from qa_plugin.models.source import PASSAGE, SourceEncoder
 from qa_plugin.nn.decoders import Decoder, State
 from qa_plugin.nn.interaction import Encoded
 from qa_plugin.nn.lanes import Tensors
@@ -68,6 +68,7 @@ class Seq2seqTransformer(QaModel):
         if labelled(examples):
             spans = [span for example in examples for span in example.gold_spans]
             self.totals.target_tokens += sum(end - start + 1 for start, end in spans)
+            self.totals.without_target += sum(not example.gold_spans for example in examples)
             output = self.loss_output(torch.stack([result[0] for _, result in chunks]), examples)
         if not self.training:
             answers: list[list[Answer]] = [[] for _ in examples]
@@ -80,9 +81,9 @@ class Seq2seqTransformer(QaModel):
 
     def _run(self, examples: list[TokenizedExample], rows: Rows) -> Tensors:
         """The chunk's loss; unless training, also its passages' ids, its beams and their scores."""
-        source, ids = self.source(rows), self._passage_ids(rows)
-        encoded = Encoded(source.states, source.mask)
-        memory = self.writer.memory(encoded, source.at_passage(source.states), ids)
+        (states, packing), ids = self.source(rows), self._passage_ids(rows)
+        passage = packing.unpack(states, PASSAGE)
+        memory = self.writer.memory(Encoded(states, packing.mask), passage, ids)
         loss = self._loss([examples[i] for i in rows.question_index.tolist()], memory)
         if self.training:
             return [loss]

@@ -1,7 +1,5 @@
 """The encoder that the span and seq2seq models share."""
 
-from typing import NamedTuple
-
 import torch
 from allennlp.common import FromParams, Lazy
 from allennlp.modules import Seq2SeqEncoder, TextFieldEmbedder
@@ -10,21 +8,11 @@ from torch.nn import functional
 from qa_plugin.models.rows import Rows
 from qa_plugin.nn.build import build
 from qa_plugin.nn.dropout import SequenceDropout
-from qa_plugin.nn.hardware import lowered, rounded_up
+from qa_plugin.nn.hardware import lowered
 from qa_plugin.nn.matching import MATCH_FEATURES, match_features
+from qa_plugin.nn.packing import Packing
 
-_PASSAGE = 3  # its place among the five parts of the source
-
-
-class Source(NamedTuple):
-    states: torch.Tensor  # (rows, source length, width)
-    mask: torch.Tensor  # (rows, source length)
-    in_passage: torch.Tensor  # (rows, source length)
-    passage_places: torch.Tensor  # (rows, window length): where each of its tokens went
-
-    def at_passage(self, values: torch.Tensor) -> torch.Tensor:
-        """(rows, source length, width) -> (rows, window length, width)"""
-        return values.gather(1, self.passage_places[..., None].expand(-1, -1, values.size(2)))
+PASSAGE = 3  # its place among the five parts of a source
 
 
 class SourceEncoder(torch.nn.Module, FromParams):
@@ -53,40 +41,29 @@ class SourceEncoder(torch.nn.Module, FromParams):
         self.encoder = build(encoder, width)
         self.output_dim = self.encoder.get_output_dim()
 
-    def forward(self, rows: Rows) -> Source:
+    def forward(self, rows: Rows) -> tuple[torch.Tensor, Packing]:
+        """-> (rows, source length, width), and where the parts lie in it"""
         question, passage = rows.question.row_slots, rows.passage.row_slots
         words = self.word_norm(self.embedder(rows.words)[0])
         bos, sep, eos = (torch.full_like(question[:, :1], len(words) + i) for i in range(3))
         parts = [bos, question, sep, passage, eos]
-        slots = torch.cat(parts, 1)
-        kinds = torch.cat([torch.full_like(part, kind) for kind, part in enumerate(parts)], 1)
-
-        # Close the gaps that padding leaves inside each row.
-        length = min(rounded_up(int((slots > 0).sum(1).max())), slots.size(1))
-        order = (slots == 0).int().sort(dim=1, stable=True).indices[:, :length]
-        slots, kinds = slots.gather(1, order), kinds.gather(1, order)
-        mask = slots > 0
-
-        embedded = functional.embedding(slots, lowered(torch.cat([words, self.marker_embedding])))
+        packing = Packing([part > 0 for part in parts])
+        table = lowered(torch.cat([words, self.marker_embedding]))
+        embedded = functional.embedding(packing.pack(parts), table)
         if self.match_embedding is not None:
-            features = _features(rows.forms[question], rows.forms[passage])
-            features = features.gather(1, order[..., None].expand(-1, -1, features.size(2)))
+            features = packing.pack(_features(rows.forms[question], rows.forms[passage]))
             embedded = embedded + features @ self.match_embedding.flatten(0, 1)
-
-        places = (question > 0).sum(1, keepdim=True) + 2
-        places = (places + torch.arange(passage.size(1), device=places.device)).clamp(
-            max=length - 1
-        )
-        states = self.encoder(self.dropout(embedded), mask)
-        return Source(states, mask, mask & (kinds == _PASSAGE), places)
+        return self.encoder(self.dropout(embedded), packing.mask), packing
 
 
-def _features(question: torch.Tensor, passage: torch.Tensor) -> torch.Tensor:
-    """A constant and the match features: the question's in one half, the passage's in the other."""
+def _features(question: torch.Tensor, passage: torch.Tensor) -> list[torch.Tensor]:
+    """For each part, a constant and the match features; either text has its own half of them."""
     half = MATCH_FEATURES + 1
     of_question = functional.pad(match_features(question, passage), (1, 0), value=1)
     of_passage = functional.pad(match_features(passage, question), (1, 0), value=1)
-    return torch.cat(
-        [functional.pad(of_question, (0, half, 1, 1)), functional.pad(of_passage, (half, 0, 0, 1))],
-        1,
+    marker = of_question.new_zeros(len(question), 1, 2 * half)
+    of_question, of_passage = (
+        functional.pad(of_question, (0, half)),
+        functional.pad(of_passage, (half, 0)),
     )
+    return [marker, of_question, marker, of_passage, marker]

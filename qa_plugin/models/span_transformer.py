@@ -6,7 +6,7 @@ from allennlp.models import Model
 
 from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.models.rows import Rows
-from qa_plugin.models.source import SourceEncoder
+from qa_plugin.models.source import PASSAGE, SourceEncoder
 from qa_plugin.nn.heads import Pointer
 from qa_plugin.nn.lanes import Tensors
 from qa_plugin.nn.masking import masked
@@ -26,9 +26,7 @@ class SpanTransformer(ExtractiveModel):
         self.end = Pointer(source.output_dim)
 
     def score(self, rows: Rows) -> Tensors:
-        source = self.source(rows)
-        logits = torch.stack([self.start(source.states), self.end(source.states)], -1)
-        outside = source.mask & ~source.in_passage
-        return source.at_passage(logits)[:, :, None], masked(logits, outside[..., None]).logsumexp(
-            1
-        )
+        states, packing = self.source(rows)
+        logits = torch.stack([self.start(states), self.end(states)], -1)
+        outside = masked(logits, (packing.mask & ~packing.holds(PASSAGE))[..., None])
+        return packing.unpack(logits, PASSAGE)[:, :, None], outside.logsumexp(1)

@@ -96,3 +96,19 @@ class TokenHead(Head):
 
     def forward(self, inputs: HeadInput) -> torch.Tensor:
         return self.start(inputs.fused, inputs.modelled)[:, :, None, None]
+
+
+class NullHead(torch.nn.Module):
+    """The logits of no answer, from M where the start and the end most likely are."""
+
+    def __init__(self, input_dim: int) -> None:
+        super().__init__()
+        self.layers = torch.nn.Sequential(
+            torch.nn.Linear(input_dim, input_dim), torch.nn.Tanh(), torch.nn.Linear(input_dim, 1)
+        )
+
+    def forward(
+        self, logits: torch.Tensor, states: torch.Tensor, mask: torch.Tensor
+    ) -> torch.Tensor:
+        """(batch, steps, 2), M, mask -> (batch, 2)"""
+        return self.layers(attend(logits.transpose(1, 2), mask, states)).squeeze(-1)

@@ -1,6 +1,7 @@
 """One distribution over the spans of a whole question: its loss and its best spans."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Optional
 
 import torch
@@ -8,6 +9,9 @@ from torch.nn import functional
 
 from qa_plugin.core.alignment import Span
 from qa_plugin.nn.masking import EXCLUDED, masked
+
+NO_ANSWER: Span = (-1, 0)  # the gold span of an unanswerable question: the null's place
+_IMPOSSIBLE = EXCLUDED / 1000
 
 
 class SpanScores:
@@ -26,13 +30,33 @@ class SpanScores:
         passage_index: Optional[torch.Tensor] = None,
     ) -> None:
         scores = masked(logits, mask[..., None]).transpose(1, 2)
-        if null is not None:
-            scores = torch.cat([scores, null.float()[..., None]], -1)
-        log_probs = scores.log_softmax(-1)[..., : mask.size(1)]
-        self._single_token = logits.size(2) == 1
-        self.start = log_probs[:, 0]
-        self.end = torch.zeros_like(self.start) if self._single_token else log_probs[:, 1]
+        null = torch.full_like(scores[..., 0], EXCLUDED) if null is None else null.float()
+        self._log_probs = torch.cat([scores, null[..., None]], -1).log_softmax(-1)
         self._passage_index = passage_index
+
+    @property
+    def start(self) -> torch.Tensor:
+        """Log-probabilities, (batch, tokens)."""
+        return self._log_probs[:, 0, :-1]
+
+    @property
+    def end(self) -> torch.Tensor:
+        return torch.zeros_like(self.start) if self._single_token else self._log_probs[:, 1, :-1]
+
+    @property
+    def null(self) -> torch.Tensor:
+        """The log-probability of no answer, (batch,)."""
+        return self._log_probs[..., -1].sum(1)
+
+    @property
+    def _single_token(self) -> bool:
+        return self._log_probs.size(1) == 1
+
+    def tempered(self, temperature: float) -> "SpanScores":
+        scores = copy(self)
+        if temperature != 1:
+            scores._log_probs = (self._log_probs / temperature).log_softmax(-1)
+        return scores
 
     def loss(self, gold: Sequence[Sequence[Span]], each: bool = False) -> torch.Tensor:
         """
@@ -43,8 +67,9 @@ class SpanScores:
         padded = [[*spans, *[(0, 0)] * (width - len(spans))] for spans in gold]
         starts, ends = torch.tensor(padded, device=self.start.device).unbind(-1)
         real = ends > starts
-        log_probs = self.start.gather(1, starts) + self.end.gather(1, (ends - 1).clamp(min=0))
-        real = real & (log_probs > EXCLUDED / 2)
+        tokens = torch.stack([starts, ends - 1], 1)[:, : self._log_probs.size(1)]
+        log_probs = self._log_probs.gather(2, tokens % self._log_probs.size(2)).sum(1)
+        real = real & (log_probs > _IMPOSSIBLE)
         if each:
             return -(log_probs * real).sum(1)
         return -masked(log_probs, real).logsumexp(1) * real.any(1)
@@ -64,7 +89,7 @@ class SpanScores:
             [
                 (place // width, place // width + place % width + 1, probability)
                 for place, log_prob, probability in zip(*row, strict=True)
-                if log_prob > EXCLUDED / 2
+                if log_prob > _IMPOSSIBLE
             ]
             for row in rows
         ]

@@ -8,14 +8,16 @@
   precision:: 'auto',  // bf16 where the hardware has it; 'fp32' forces fp32
   validation_metric:: '+f1',
   seed:: 13,
+  distractors:: 0,  // other passages that each training question reads under the same softmax
+  no_answer:: false,  // learn to abstain, from unanswerable questions; not for seq2seq
 
   random_seed: $.seed,
   numpy_seed: $.seed,
   pytorch_seed: $.seed,
   datasets_for_vocab_creation: ['train'],
-  data_loader: { type: 'qa_batches', batch_size: $.batch_size, shuffle: true },
+  data_loader: { type: 'qa_batches', batch_size: $.batch_size, shuffle: true, distractors: $.distractors },
   validation_data_loader: { type: 'qa_batches', batch_size: 64 },
-  model: { precision: $.precision },
+  model: { precision: $.precision, [if $.no_answer then 'no_answer']: true },
   trainer: {
     type: 'qa_trainer',
     num_epochs: $.epochs,

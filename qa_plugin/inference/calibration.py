@@ -1,0 +1,60 @@
+"""A temperature that makes scores mean accuracy, and a threshold below which to abstain."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy
+import torch
+
+from qa_plugin.core.scoring import exact_match_and_f1
+from qa_plugin.data.field import QuestionBatch
+from qa_plugin.models.extractive import ExtractiveModel
+
+TEMPERATURES = numpy.geomspace(1 / 4, 4, 41)  # the middle one is 1
+
+
+@dataclass
+class Calibration:
+    temperature: float
+    abstain_below: float
+    error_before: float
+    error_after: float
+
+
+@torch.no_grad()
+def fit(model: ExtractiveModel, batches: Iterable[QuestionBatch]) -> Calibration:
+    """Minimises the log loss of the score as the chance of an exact match, then maximises F1."""
+    scores, confidences, outcomes = [], [], []
+    for batch in batches:
+        examples, raw = batch["examples"], model.span_scores(batch)[-1]
+        tempered = [raw.tempered(temperature) for temperature in TEMPERATURES]
+        best = [[n_best[0] for n_best in model.decode(each, examples, 1)] for each in tempered]
+        scores.append([[answer.score for answer in row] for row in best])
+        confidences.append([model.confidence(*pair) for pair in zip(tempered, best, strict=True)])
+        for answer, tokenized in zip(best[len(best) // 2], examples, strict=True):
+            gold = [reference.text for reference in tokenized.example.gold or ()]
+            outcomes.append([*exact_match_and_f1(answer.text, gold), not gold])
+    score, confidence = (numpy.concatenate(parts, axis=1) for parts in (scores, confidences))
+    right, f1, unanswerable = numpy.array(outcomes).T
+
+    chosen = numpy.log(numpy.where(right, score, 1 - score).clip(1e-6)).sum(1).argmax()
+    return Calibration(
+        float(TEMPERATURES[chosen]),
+        best_threshold(confidence[chosen], unanswerable - f1),
+        calibration_error(score[len(score) // 2], right),
+        calibration_error(score[chosen], right),
+    )
+
+
+def best_threshold(confidence: numpy.ndarray, gain: numpy.ndarray) -> float:
+    """The lowest threshold with the most `gain`, summed over the questions that fall below it."""
+    levels, level_of = numpy.unique(confidence, return_inverse=True)
+    totals = numpy.concatenate([[0], numpy.bincount(level_of, gain).cumsum()])
+    between = numpy.concatenate([[0], (levels + numpy.append(levels[1:], 1)) / 2])
+    return float(between[totals.argmax()])
+
+
+def calibration_error(score: numpy.ndarray, right: numpy.ndarray, bins: int = 10) -> float:
+    """The expected gap between score and accuracy, over equally wide bins of score."""
+    bin_of = (score * bins).astype(int).clip(max=bins - 1)
+    return float(numpy.abs(numpy.bincount(bin_of, score - right)).sum() / len(score))

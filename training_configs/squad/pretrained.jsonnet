@@ -1,0 +1,7 @@
+// One epoch of SQuAD 1.1 for a pretrained encoder.
+(import '../pretrained_transformer.jsonnet') + (import '../lib/data.libsonnet').squad + {
+  batch_size:: 32,
+  epochs:: 1,
+  warmup_steps:: 200,
+  dropout:: 0.0,
+}
