@@ -94,7 +94,7 @@ def _refuse_code_in_weights() -> None:
                 f"{path}: refused: the weights hold something besides tensors"
             ) from None
 
-    util.read_state_dict = read_checked
+    util.read_state_dict = read_checked  # type: ignore[assignment]
 
 
 def _mend_reduce_on_plateau() -> None:

@@ -1,4 +1,5 @@
 import argparse
+from typing import Any
 
 from allennlp.commands import Subcommand
 from allennlp.models import load_archive
@@ -32,7 +33,8 @@ class Calibrate(Command):
             if field_of(next(loader.iter_instances())).example.example.gold is None:
                 raise InputError(f"{args.data}: calibration needs gold answers")
             loader.index_with(archive.model.vocab)
-            found = fit(archive.model.eval(), (batch[FIELD_NAME] for batch in loader))
+            batches: Any = (batch[FIELD_NAME] for batch in loader)
+            found = fit(archive.model.eval(), batches)
             config["model"].update(temperature=found.temperature, abstain_below=found.abstain_below)
             write_config(folder, config)
         print(f"Temperature {found.temperature:.2f}; abstains below {found.abstain_below:.3f}")

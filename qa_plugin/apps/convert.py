@@ -37,10 +37,11 @@ def convert(source: str, target: str, codes: str | None = None, learn: int | Non
     if Path(source).resolve() == Path(target).resolve():
         raise InputError(f"{target}: the output would overwrite the input")
     suffixes = Path(target.lower()).suffixes[-2:]
+    lines: Iterable[str]
     if ".jsonl" in suffixes:
         lines = map(_dumps, map(_record, TabReader().examples(source)))
     elif ".json" in suffixes:
-        lines = iter([_dumps(_squad(TabReader().examples(source)))])
+        lines = [_dumps(_squad(TabReader().examples(source)))]
     else:
         if learn:
             _learn(source, codes, learn)

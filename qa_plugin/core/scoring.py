@@ -17,6 +17,8 @@ def exact_match_and_f1(prediction: str, gold: Iterable[str]) -> tuple[float, flo
     """Each against its best gold answer. No gold means that the right answer is none."""
     predicted = normalise(prediction)
     references = [normalise(text) for text in set(gold)]
+    if not prediction:  # to abstain is not to match a gold answer such as "."
+        references = [words for words in references if words]
     if not references:
         return (0.0, 0.0) if predicted else (1.0, 1.0)
     return float(predicted in references), max(_f1(predicted, words) for words in references)

@@ -95,6 +95,10 @@ class QuestionLoader(MultiProcessDataLoader):
     streams. The length filters and `distractors` are set here, as evaluation shares the reader.
     """
 
+    data_path: str
+    batches_per_epoch: int
+    max_instances_in_memory: int
+
     def __init__(
         self,
         reader: DatasetReader,

@@ -10,7 +10,7 @@ from os import PathLike, replace
 from pathlib import PurePath
 from tarfile import TarError
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 from allennlp.common.file_utils import cached_path
 
@@ -19,7 +19,7 @@ from qa_plugin.core.errors import InputError, located
 Path = str | PathLike[str]
 
 # Bytes that are not UTF-8 pass as surrogates, so that `check_text` can name their line.
-DECODING = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
+DECODING: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 

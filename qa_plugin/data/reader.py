@@ -33,7 +33,7 @@ class QaReader(DatasetReader):
         if not isinstance(tokenizer, OffsetTokenizer):
             raise ConfigurationError("this reader needs offsets: qa_spacy, qa_bpe or qa_pretrained")
         self.tokenizer = tokenizer
-        self.token_indexers = (
+        self.token_indexers: dict[str, TokenIndexer] = (
             {"tokens": WordIndexer()} if token_indexers is None else token_indexers
         )
         self.distractors = 0  # the training loader sets it on a copy

@@ -34,7 +34,8 @@ def fit(model: ExtractiveModel, batches: Iterable[QuestionBatch]) -> Calibration
         for answer, tokenized in zip(best[len(best) // 2], examples, strict=True):
             gold = [reference.text for reference in tokenized.example.gold or ()]
             outcomes.append([*exact_match_and_f1(answer.text, gold), not gold])
-    score, confidence = (numpy.concatenate(parts, axis=1) for parts in (scores, confidences))
+    score = numpy.hstack([numpy.array(part) for part in scores])
+    confidence = numpy.hstack([numpy.array(part) for part in confidences])
     right, f1, unanswerable = numpy.array(outcomes).T
 
     chosen = numpy.log(numpy.where(right, score, 1 - score).clip(1e-6)).sum(1).argmax()

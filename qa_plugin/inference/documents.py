@@ -73,7 +73,7 @@ def _first(record: dict[str, Any], *keys: str) -> Any:
 
 
 def _cut(text: str) -> Iterator[tuple[int, int]]:
-    units = []
+    units: list[re.Match[str]] = []
     for paragraph in _PARAGRAPH.finditer(text):
         fits = len(paragraph[0]) <= LONGEST_PASSAGE
         units += [paragraph] if fits else SENTENCE.finditer(text, *paragraph.span())

@@ -43,7 +43,8 @@ def from_hugging_face(
             "windows": {"type": "qa_sliding", "size": 384, "overlap": 128},
         },
     }
-    params, extras = Params(deepcopy(config)), {"serialization_dir": str(folder)}
+    params = Params(deepcopy(config))
+    extras: Config = {"serialization_dir": str(folder)}
     model = Model.from_params(params["model"], vocab=Vocabulary.empty(), **extras)
     return config, model, DatasetReader.from_params(params["dataset_reader"], **extras)
 

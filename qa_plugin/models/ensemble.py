@@ -31,8 +31,8 @@ class Ensemble(QaModel):
         folders = (Path(serialization_dir, MEMBERS_FOLDER, str(number)) for number in range(size))
         overrides = {"model.precision": self.precision}
         archives = [load_archive(str(folder), overrides=overrides) for folder in folders]
-        self.members = torch.nn.ModuleList(archive.model for archive in archives)
-        self._readers = [archive.validation_dataset_reader for archive in archives]
+        self.members: Any = torch.nn.ModuleList(archive.model for archive in archives)
+        self._readers: list[Any] = [archive.validation_dataset_reader for archive in archives]
         for member, reader in zip(self.members, self._readers, strict=True):
             reader.tokenizer.pair_with(member.vocab)
         self.cloze = all(member.cloze for member in self.members)

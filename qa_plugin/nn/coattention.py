@@ -1,6 +1,7 @@
 """The encoder and decoder of the Dynamic Coattention Network (Xiong et al. 2017)."""
 
 from functools import reduce
+from typing import Any
 
 import torch
 from torch.nn import functional
@@ -53,7 +54,7 @@ class DynamicPointer(Head):
         super().__init__()
         self._iterations = iterations
         self.cell = torch.nn.LSTMCell(2 * input_dim, hidden_dim)
-        self.scorers = torch.nn.ModuleList(
+        self.scorers: Any = torch.nn.ModuleList(
             HighwayMaxout(input_dim, hidden_dim, pool_size) for _ in ("start", "end")
         )
 

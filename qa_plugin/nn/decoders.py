@@ -1,5 +1,8 @@
 """Decoders that write an answer. One `forward` serves a whole gold answer and a single step."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from allennlp.common import Lazy, Registrable
 from allennlp.modules import Attention
@@ -35,7 +38,7 @@ class TransformerDecoder(Decoder):
     ) -> None:
         super().__init__()
 
-        def each_layer(make: type[torch.nn.Module], *sizes: int) -> torch.nn.ModuleList:
+        def each_layer(make: Callable[..., torch.nn.Module], *sizes: int) -> Any:
             return torch.nn.ModuleList(make(*sizes) for _ in range(num_layers))
 
         self.own_norm = each_layer(torch.nn.LayerNorm, input_dim)

@@ -37,7 +37,7 @@ class DynamicAttention(Interaction):
         of_passage = torch.stack([self.of_passage[way](inputs[:, way]) for way in (0, 1)], 1)
         keys = torch.stack([linear(question.states) for linear in self.of_question])
         of_state, of_attended = (
-            lowered(torch.stack([linear.weight.t() for linear in pair]))
+            lowered(torch.stack([linear.get_parameter("weight").t() for linear in pair]))
             for pair in (self.of_state, self.of_attended)
         )
         score, values = lowered(self.score)[:, None, None], question.states.repeat(2, 1, 1)

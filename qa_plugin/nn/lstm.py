@@ -49,7 +49,7 @@ class BiLstm(Seq2SeqEncoder):
 def _lstm(input_dim: int, hidden_dim: int) -> torch.nn.LSTM:
     lstm = torch.nn.LSTM(input_dim, hidden_dim)
     # Under torch's weights each layer shrinks its input fourfold, and a deep stack starts slowly.
-    torch.nn.init.normal_(lstm.weight_ih_l0, std=2 / input_dim**0.5)
+    torch.nn.init.normal_(lstm.get_parameter("weight_ih_l0"), std=2 / input_dim**0.5)
     return lstm
 
 

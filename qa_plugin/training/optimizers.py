@@ -32,7 +32,7 @@ class Muon(Optimizer, torch.optim.AdamW):
         super().__init__(groups, lr=lr, betas=(0.9, 0.98), weight_decay=weight_decay, **fused)
         self._momentum = momentum
         # An LSTM's weight is four gates' matrices, which are cheaper to take one by one.
-        self._matrices = {
+        self._matrices: dict[torch.Tensor, int] = {
             parameter: 4 if "weight_ih" in name or "weight_hh" in name else 1
             for name, parameter in model_parameters
             if parameter.dim() == 2

@@ -18,6 +18,7 @@ class QaTrainer(GradientDescentTrainer):
     """AllenNLP's trainer, with exact recovery and with metrics that count every question once."""
 
     model: QaModel
+    _serialization_dir: str
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
