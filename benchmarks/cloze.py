@@ -98,9 +98,8 @@ def memory(args: argparse.Namespace) -> None:
 
 def main() -> None:
     args = harness.options(__doc__).parse_args()
-    for part in (fit, stand_in, memory):
-        if not args.only or part.__name__ in args.only:
-            part(args)
+    for part in harness.chosen([fit, stand_in, memory], args):
+        part(args)
 
 
 if __name__ == "__main__":

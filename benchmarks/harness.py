@@ -4,12 +4,16 @@ import argparse
 import gzip
 import json
 import os
+import random
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +21,10 @@ ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "training_configs"
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
 SQUAD_TRAIN, SQUAD_DEV = "squad/train-v1.1.json.gz", "squad/dev-v1.1.json.gz"
+LOADED = re.compile(r"^(\S+ \S+) - INFO .* removing temporary unarchived model", re.MULTILINE)
 
 Json = dict[str, Any]
+Part = Callable[..., None]
 
 
 def data(name: str) -> str:
@@ -37,6 +43,10 @@ def options(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def chosen(parts: Iterable[Part], args: argparse.Namespace) -> list[Part]:
+    return [part for part in parts if not args.only or part.__name__ in args.only]
+
+
 def vector_knobs(vectors: str | None) -> Json:
     if vectors:
         return {"vectors": vectors, "word_dim": 300}
@@ -51,6 +61,21 @@ def paragraphs(name: str) -> Iterator[Json]:
     with gzip.open(data(name), "rt", encoding="utf-8") as file:
         for article in json.load(file)["data"]:
             yield from article["paragraphs"]
+
+
+def sample(name: str, count: int) -> list[Json]:
+    """Random paragraphs with all their questions, up to `count`; each question as a paragraph."""
+    shuffled = list(paragraphs(name))
+    random.Random(0).shuffle(shuffled)
+    singles = ({"context": p["context"], "qas": [q]} for p in shuffled for q in p["qas"])
+    return list(islice(singles, count))
+
+
+def write_questions(path: Path, singles: Iterable[Json]) -> None:
+    """As input for `predict`, stock's or ours."""
+    records = ({"passage": p["context"], "question": p["qas"][0]["question"]} for p in singles)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
 @dataclass
@@ -114,10 +139,10 @@ def threads_for(jobs: int) -> int:
 
 def train_all(runs: Iterable[Run], args: argparse.Namespace) -> dict[str, Json]:
     """Finished runs are kept, so a command that was stopped goes on where it was."""
-    chosen = [run for run in runs if not args.only or run.folder.name in args.only]
+    wanted = [run for run in runs if not args.only or run.folder.name in args.only]
     with ThreadPoolExecutor(args.jobs) as pool:
-        results = pool.map(lambda run: run.train(threads_for(args.jobs)), chosen)
-        return {run.folder.name: result for run, result in zip(chosen, results, strict=True)}
+        results = pool.map(lambda run: run.train(threads_for(args.jobs)), wanted)
+        return {run.folder.name: result for run, result in zip(wanted, results, strict=True)}
 
 
 def evaluate(archive: Path, path: str | Path, *arguments: object) -> Json:
@@ -125,6 +150,17 @@ def evaluate(archive: Path, path: str | Path, *arguments: object) -> Json:
     log = output.with_suffix(".log")
     allennlp("evaluate", archive, path, "--output-file", output, *arguments, log=log)
     return json.loads(output.read_text())
+
+
+def time_prediction(archive: Path, questions: Path, *more: object) -> tuple[float, float, float]:
+    """Seconds until the archive is loaded, seconds from then to the last answer, and peak MB."""
+    output, log = archive.with_name("answers.jsonl"), archive.with_name("predict.log")
+    usage = allennlp(
+        "predict", archive, questions, "--output-file", output, "--silent", *more, log=log
+    )
+    stamp = LOADED.findall(log.read_text())[-1]
+    loaded = datetime.strptime(stamp, "%Y-%m-%d %H:%M:%S,%f").timestamp()
+    return loaded - usage.started, output.stat().st_mtime - loaded, usage.peak_mb
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

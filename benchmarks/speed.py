@@ -1,35 +1,11 @@
 """Stock BiDAF and ours, side by side on the same SQuAD questions. Needs an idle machine."""
 
 import json
-import random
-import re
-from datetime import datetime
-from itertools import islice
-from pathlib import Path
 
 from benchmarks import harness
-from benchmarks.harness import CONFIGS, ROOT, Json, Run
+from benchmarks.harness import CONFIGS, ROOT, Run
 
 STOCK, SAME = (ROOT / "benchmarks" / f"{name}_bidaf.jsonnet" for name in ("stock", "same"))
-LOADED = re.compile(r"^(\S+ \S+) - INFO .* removing temporary unarchived model", re.MULTILINE)
-
-
-def sample(name: str, count: int) -> list[Json]:
-    """Random paragraphs, each with all its questions, up to `count` questions."""
-    paragraphs = list(harness.paragraphs(name))
-    random.Random(0).shuffle(paragraphs)
-    pairs = islice(((p["context"], question) for p in paragraphs for question in p["qas"]), count)
-    return [{"context": context, "qas": [question]} for context, question in pairs]
-
-
-def time_prediction(archive: Path, questions: Path) -> tuple[float, float]:
-    """Seconds until the archive is loaded, and from then until the last answer is written."""
-    output, log = archive.with_name("answers.jsonl"), archive.with_name("predict.log")
-    arguments = "--output-file", output, "--silent", "--batch-size", 64
-    usage = harness.allennlp("predict", archive, questions, *arguments, log=log)
-    stamp = LOADED.findall(log.read_text())[-1]
-    loaded = datetime.strptime(stamp, "%Y-%m-%d %H:%M:%S,%f").timestamp()
-    return loaded - usage.started, output.stat().st_mtime - loaded
 
 
 def main() -> None:
@@ -39,13 +15,10 @@ def main() -> None:
     out, count = args.out / "speed", args.questions
     out.mkdir(parents=True, exist_ok=True)
     train, questions = out / "train.json", out / "questions.jsonl"
-    train.write_text(json.dumps({"data": [{"paragraphs": sample(harness.SQUAD_TRAIN, count)}]}))
-    questions.write_text(
-        "".join(
-            json.dumps({"passage": p["context"], "question": p["qas"][0]["question"]}) + "\n"
-            for p in sample(harness.SQUAD_DEV, count)
-        )
+    train.write_text(
+        json.dumps({"data": [{"paragraphs": harness.sample(harness.SQUAD_TRAIN, count)}]})
     )
+    harness.write_questions(questions, harness.sample(harness.SQUAD_DEV, count))
 
     paths = {"train_data_path": str(train)}
     ours = {**harness.paths(train, None), "epochs": 1}
@@ -66,7 +39,7 @@ def main() -> None:
         if args.only and run.folder.name not in ("stock", *args.only):
             continue
         result = run.train(reuse=False)
-        start_up, seconds = time_prediction(run.archive, questions)
+        start_up, seconds, _ = harness.time_prediction(run.archive, questions, "--batch-size", 64)
         rates = count / result["training_seconds"], count / seconds
         stock = stock or rates
         cells = [

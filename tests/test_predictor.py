@@ -2,6 +2,7 @@ import io
 import json
 import re
 import sys
+from contextlib import nullcontext
 from itertools import count, islice
 
 import pytest
@@ -158,10 +159,19 @@ def test_markers_in_a_passage_are_plain_text(archive_of):
 
 
 def test_a_file_is_read_only_a_pool_ahead(predictor, monkeypatch):
-    lines = count()
-    monkeypatch.setattr(stream, "raw_lines", lambda path: (json.dumps(GOOD) for _ in lines))
-    assert len(list(islice(stream.predict_file(predictor, "endless", None, pool=8), 20))) == 20
-    assert next(lines) <= 25
+    line = json.dumps(GOOD) + "\n"
+    file = io.StringIO(line * 1000)
+    monkeypatch.setattr(stream, "open_text", lambda path: nullcontext(file))
+    assert len(list(islice(stream.predict_file(predictor, "long", None, pool=8), 20))) == 20
+    assert file.tell() <= 25 * len(line)
+
+
+def test_an_endless_line_is_passed_over(predictor, monkeypatch, tmp_path):
+    monkeypatch.setattr(stream, "MAX_LINE_CHARACTERS", 100)
+    (tmp_path / "in").write_text("x" * 1000 + "\n" + json.dumps(GOOD))
+    refused, answered = stream.predict_file(predictor, str(tmp_path / "in"), None)
+    assert "line 1: it has over 100 characters" in refused["error"]
+    assert answered["answer"]
 
 
 def test_stdin(allennlp, archive_of, monkeypatch, capsys):

@@ -58,6 +58,7 @@ def test_tab_ranges_exclude_their_end_and_lose_the_bpe_marks(read):
     [
         (ANSWERED, (BO,)),
         ([ANSWERED], (BO,)),
+        ({**RECORD, "answers": [{"text": "Bo", "answer_start": 8.0}]}, (BO,)),
         ({"data": [ANSWERED]}, (BO,)),
         ({**RECORD, "answers": {"text": ["Bo"], "answer_start": [8]}}, (BO,)),
         ({**RECORD, "answers": {"text": [], "answer_start": []}}, ()),
@@ -105,6 +106,12 @@ def test_a_spreadsheet_export_reads_as_the_clean_file(read, quoting, trim):
     assert read(TAB, exported.getvalue()) == read(TAB, TAB_TEXT)
 
 
+def test_a_header_may_reorder_and_add_columns(read):
+    rows = [line.split("\t") for line in TAB_TEXT.splitlines()]
+    lines = ["id\tquestion\tgold spans\tpassage", *(f"7\t{q}\t{a}\t{p}" for p, q, a in rows)]
+    assert read(TAB, "\n".join(lines)) == read(TAB, TAB_TEXT)
+
+
 @pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
 def test_compressed_files(read, suffix, module):
     packed = module.compress(TAB_TEXT.encode())
@@ -132,12 +139,13 @@ def test_a_compressed_file_by_url(tmp_path, monkeypatch):
         (TAB, "a b\tq\t2-1", "line 1: the range 2-1 is reversed"),
         (TAB, "a b\tq\t01-Feb", "line 1: '01-Feb' is not a token range"),
         (TAB, "a b\tq\t0-1\tx", "line 1: expected .* not 4"),
-        (TAB, TAB_TEXT + "a b\tq", "line 3: some lines have answer ranges"),
+        (TAB, TAB_TEXT + "a b\tq", "line 3: some questions have answers"),
         (TAB, "\tq\t0-1", "line 1: the passage is empty"),
         (TAB, "a b\t\t0-1", "line 1: the question is empty"),
         (TAB, json.dumps(ANSWERED), "line 1: .* qa_squad"),
         (TAB, TAB_TEXT.encode() + "caf\xe9\tq\t0-1".encode("cp1252"), "line 3: .* not UTF-8"),
         (TAB, TAB_TEXT.encode("utf-16"), "line 1: .* not UTF-8"),
+        (TAB, "a b\t0-1", "line 1: the question is empty"),
         (TAB, "\n", "no questions"),
         (SQUAD, TAB_TEXT, "line 1: not JSON.* qa_tab"),
         (SQUAD, json.dumps(ANSWERED) + "\n{", "line 2: not JSON"),

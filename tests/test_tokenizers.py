@@ -52,6 +52,11 @@ def test_tokens_are_ordered_and_cover_all_that_is_visible(tokenizer):
         assert covered == {index for index, letter in enumerate(text) if not letter.isspace()}
 
 
+def test_separate_accents_read_as_accented_letters():
+    align = SpacyTokenizer().align
+    assert align("Zoe\u0308-Ann").words == align("Zo\u00eb-Ann").words
+
+
 def test_blanks_make_no_tokens(tokenizer):
     assert tokenizer.align(" " * 5000 + "Who rang?").words == tokenizer.align("Who rang?").words
     assert len(tokenizer.align(" \n\u200b")) == 0

@@ -49,8 +49,7 @@ class Example:
     question_tokens: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        _check_limit("the question", len(self.question.strip()), MAX_QUESTION_CHARACTERS)
-        _check_limit("the passage", sum(len(p.text) for p in self.passages), MAX_PASSAGE_CHARACTERS)
+        check_sizes(self.question, sum(len(passage.text) for passage in self.passages))
         _check_limit("the list of passages", len(self.passages), MAX_PASSAGES, "items")
         _check_limit("the list of candidates", len(self.candidates or ()), MAX_CANDIDATES, "items")
         for answer in self.gold or ():
@@ -67,6 +66,11 @@ class Example:
                 f"the answer {answer.text!r} is not at character {answer.start}, "
                 f"where the passage has {found!r}"
             )
+
+
+def check_sizes(question: str, passage_characters: int) -> None:
+    _check_limit("the question", len(question.strip()), MAX_QUESTION_CHARACTERS)
+    _check_limit("the passage", passage_characters, MAX_PASSAGE_CHARACTERS)
 
 
 def _check_limit(what: str, size: int, limit: int, unit: str = "characters") -> None:

@@ -37,13 +37,15 @@ class CnnDailymailReader(QaReader):
             return _from_archive(*archive.groups())
         if os.path.isdir(path):
             return _from_folder(path)
-        if PurePath(path).suffix == SUFFIX:
+        if _is_question(str(path)):
             return iter([_question_file(numbered_lines(path), str(path))])
         return _from_single_file(path)
 
 
 def _is_question(name: str) -> bool:
-    return name.endswith(SUFFIX) and not PurePath(name).name.startswith(".")  # macOS adds ._ files
+    return name.lower().endswith(SUFFIX) and not PurePath(name).name.startswith(
+        "."
+    )  # macOS adds ._ files
 
 
 def _from_folder(folder: Path) -> Iterator[Example]:

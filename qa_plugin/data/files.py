@@ -32,9 +32,10 @@ def readable(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read: {error}") from None
 
 
-def raw_lines(path: Path) -> Iterator[str]:
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
     with readable(path), _opener(path)(cached_path(path), "rt", **DECODING) as file:
-        yield from file
+        yield file
 
 
 def write_lines(path: str, lines: Iterable[str]) -> None:
@@ -60,7 +61,8 @@ def numbered(lines: Iterable[str], name: Path) -> Iterator[tuple[str, str]]:
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
-    return numbered(raw_lines(path), path)
+    with open_text(path) as file:
+        yield from numbered(file, path)
 
 
 def check_text(text: str) -> None:

@@ -73,3 +73,13 @@ class QaReader(DatasetReader):
             with located(f"{file_path}, question {example.id}"):
                 instance = self.text_to_instance(example)
             yield instance
+
+
+def consistently_labelled(placed: Iterable[tuple[str, Example]]) -> Iterator[Example]:
+    """A question that lost its answers would otherwise drop out of the score unnoticed."""
+    labelled = None
+    for place, example in placed:
+        if labelled == (example.gold is None):
+            raise InputError(f"{place}: some questions have answers and some do not")
+        labelled = example.gold is not None
+        yield example

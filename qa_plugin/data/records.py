@@ -27,6 +27,8 @@ def parse_json(text: str) -> Any:
 def expect(value: Any, kind: type[T], name: str) -> T:
     if value is None:
         raise InputError(f"{name} is missing")
+    if kind is int and isinstance(value, float) and value.is_integer():  # as pandas writes them
+        value = int(value)
     if type(value) is not kind:
         raise InputError(f"{name} must be {_KINDS[kind]}, not {repr(value)[:40]}")
     if isinstance(value, str):
@@ -47,6 +49,8 @@ def id_of(record: Record) -> str | int | None:
 
 def passages_of(record: Record) -> tuple[Passage, ...]:
     keys = [key for key in PASSAGE_KEYS if record.get(key) is not None]
+    if not keys and "data" in record:
+        raise InputError("this is a whole SQuAD file; predict reads it with --use-dataset-reader")
     if len(keys) != 1:
         raise InputError('give exactly one of "passage", "context" and "passages"')
     if keys != ["passages"]:

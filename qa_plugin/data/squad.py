@@ -10,20 +10,15 @@ from more_itertools import peekable
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.types import Example
 from qa_plugin.data.files import Path, numbered_lines
-from qa_plugin.data.reader import QaReader
+from qa_plugin.data.reader import QaReader, consistently_labelled
 from qa_plugin.data.records import example_of, expect, get, gold_of, id_of, parse_json, passages_of
 
 
 @DatasetReader.register("qa_squad")
 class SquadReader(QaReader):
     def examples(self, path: Path) -> Iterator[Example]:
-        labelled = None
-        examples = (pair for place, _, value in entries(path) for pair in _examples(value, place))
-        for number, (place, example) in enumerate(examples, 1):
-            if labelled is None:
-                labelled = example.gold is not None
-            if labelled != (example.gold is not None):
-                raise InputError(f'{place}: some questions have "answers" and some do not')
+        placed = (pair for place, _, value in entries(path) for pair in _examples(value, place))
+        for number, example in enumerate(consistently_labelled(placed), 1):
             yield replace(example, id=number) if example.id is None else example
 
 

@@ -10,52 +10,78 @@ from allennlp.data import DatasetReader
 from qa_plugin.core.alignment import CONTINUED, Alignment, Span
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.tokenized import TokenizedExample
-from qa_plugin.core.types import Answer, Example, Passage
+from qa_plugin.core.types import Answer, Example, Passage, check_sizes
 from qa_plugin.data.files import Path, numbered_lines
-from qa_plugin.data.reader import QaReader
+from qa_plugin.data.reader import QaReader, consistently_labelled
 
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-_BLANK = re.compile(r'\s*(""\s+)+""\s*|\s*')
-_HEADER = re.compile(r"\W*(context|passage)s?\W*\t\W*questions?\W*(\t[\D]*)?", re.IGNORECASE)
+_COLUMN_NAMES = (
+    "(context|passage)s?",
+    "questions?",
+    "[a-z_ ]*(answer|range|span|label|gold)[a-z_ ]*",
+)
 
 
 @DatasetReader.register("qa_tab")
 class TabReader(QaReader):
     def examples(self, path: Path) -> Iterator[Example]:
-        labelled = None
+        return consistently_labelled(self._placed(path))
+
+    def _placed(self, path: Path) -> Iterator[tuple[str, Example]]:
+        parser = TabParser()
         for number, (place, line) in enumerate(numbered_lines(path), 1):
-            if not holds_question(line):
-                continue
             with located(place):
-                example = parse_tab_line(line, number)
-                if labelled is None:
-                    labelled = example.gold is not None
-                if labelled != (example.gold is not None):
-                    raise InputError("some lines have answer ranges and some do not")
-            yield example
+                example = parser.parse(line, number)
+            if example:
+                yield place, example
 
 
-def holds_question(line: str) -> bool:
-    """False for a blank line or a header row."""
-    return not _BLANK.fullmatch(line) and not _HEADER.fullmatch(line.strip())
+class TabParser:
+    """Parses the lines of one file. A header row may reorder the columns or add others."""
 
+    def __init__(self) -> None:
+        self._header: list[str] = []
 
-def parse_tab_line(line: str, identifier: int | None = None) -> Example:
-    fields = _unquoted([field.strip() for field in line.split("\t")])
-    while fields and not fields[-1].strip():
-        fields.pop()
-    if len(fields) not in (2, 3):
-        hint = "; JSON needs the qa_squad reader" if line.lstrip().startswith(("{", "[")) else ""
-        raise InputError(
-            f"expected passage, question and ranges between tabs, not {len(fields)} fields{hint}"
+    def parse(self, line: str, identifier: int | None = None) -> Example | None:
+        """None for an empty row or a header."""
+        fields = _unquoted([field.strip() for field in line.split("\t")])
+        while fields and not fields[-1].strip():
+            fields.pop()
+        if not fields:
+            return None
+        if all(_column(name, fields) is not None for name in _COLUMN_NAMES[:2]):
+            self._header = fields
+            return None
+        if not 2 <= len(fields) <= max(3, len(self._header)):
+            hint = "; JSON needs the qa_squad reader" if line.lstrip()[0] in "{[" else ""
+            raise InputError(
+                f"expected passage, question and ranges by tabs, not {len(fields)} fields{hint}"
+            )
+        cells = dict(enumerate(fields))
+        columns = (
+            [_column(name, self._header) for name in _COLUMN_NAMES] if self._header else [0, 1, 2]
         )
-    for name, field in zip(("passage", "question"), fields, strict=False):
-        if not field.strip():
-            raise InputError(f"the {name} is empty")
-    passage, aligned = _passage(fields[0])
-    question = Alignment.of_pieces(fields[1].split())
-    gold = tuple(_answer(text, aligned) for text in fields[2].split()) if fields[2:] else None
+        passage, question, ranges = (cells.get(-1 if i is None else i, "").strip() for i in columns)
+        return _example(passage, question, ranges, identifier)
+
+
+def _column(name: str, header: list[str]) -> int | None:
+    named = (
+        i for i, cell in enumerate(header) if re.fullmatch(rf"\W*{name}\W*", cell, re.IGNORECASE)
+    )
+    return next(named, None)
+
+
+def _example(pieces: str, question_pieces: str, ranges: str, identifier: int | None) -> Example:
+    check_sizes(question_pieces, len(pieces))  # before the work of splitting them
+    if not pieces:
+        raise InputError("the passage is empty")
+    if not _RANGE.sub("", question_pieces).strip():  # ranges there mean a missing column
+        raise InputError("the question is empty")
+    passage, aligned = _passage(pieces)
+    question = Alignment.of_pieces(question_pieces.split())
+    gold = tuple(_answer(text, aligned) for text in ranges.split())
     return Example(
         question.text, (passage,), gold or None, identifier, question_tokens=tuple(question.words)
     )

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from sys import intern
 from typing import Any, Optional
+from unicodedata import is_normalized, normalize
 
 import regex
 import spacy
@@ -16,6 +17,7 @@ BLANKS = regex.compile(f"[{_BLANK}]")
 # One character of a script without spaces, or a run between blanks. Runs are cut because
 # spaCy's time grows with the square of their length.
 _CHUNK = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^{_BLANK}{UNSPACED}]{{1,100}}")
+_LETTER = regex.compile(r"\X")
 
 Pieces = tuple[tuple[str, int, int], ...]
 
@@ -40,7 +42,7 @@ class SpacyTokenizer(OffsetTokenizer):
     def __init__(self, language: str = "en", lowercase: bool = False) -> None:
         self._spacy = spacy.blank(language).tokenizer
         self._lowercase = lowercase
-        self._cached_split = lru_cache(maxsize=200_000)(self._split)
+        self._cached_split = lru_cache(maxsize=200_000)(self._split_composed)
 
     def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
         tokens = []
@@ -49,6 +51,17 @@ class SpacyTokenizer(OffsetTokenizer):
             for word, start, end in self._cached_split(chunk.group()):
                 tokens.append((word, offset + start, offset + end))
         return Alignment.of(text, tokens)
+
+    def _split_composed(self, chunk: str) -> Pieces:
+        """A letter and its separate accent, as macOS writes them, read as the accented letter."""
+        if is_normalized("NFC", chunk):
+            return self._split(chunk)
+        composed, starts, ends = "", [], []
+        for letter in _LETTER.finditer(chunk):
+            composed += (joined := normalize("NFC", letter[0]))
+            starts += [letter.start()] * len(joined)
+            ends += [letter.end()] * len(joined)
+        return tuple((word, starts[i], ends[j - 1]) for word, i, j in self._split(composed))
 
     def _split(self, chunk: str) -> Pieces:
         return tuple(
@@ -61,4 +74,4 @@ class SpacyTokenizer(OffsetTokenizer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._cached_split = lru_cache(maxsize=200_000)(self._split)
+        self._cached_split = lru_cache(maxsize=200_000)(self._split_composed)

@@ -22,7 +22,7 @@ from qa_plugin.data.field import field_of, make_batch
 from qa_plugin.data.files import check_text
 from qa_plugin.data.reader import QaReader
 from qa_plugin.data.records import PASSAGE_KEYS, example_of, expect, parse_json, passages_of
-from qa_plugin.data.tab import parse_tab_line
+from qa_plugin.data.tab import TabParser
 from qa_plugin.inference.results import error_json, result_json, token_json
 from qa_plugin.inference.retrieval import Index
 from qa_plugin.models.base import QaModel
@@ -91,13 +91,16 @@ class AnswerPredictor(Predictor):
     def predict_batch_instance(self, instances: list[Instance]) -> list[JsonDict]:
         return self.predict_batch_json([field_of(item).example.example for item in instances])
 
-    def load_line(self, line: str) -> Any:
-        """A line of JSON or of the tab format. A fault is returned, to take the line's place."""
+    def load_line(self, line: str, tab: Optional[TabParser] = None) -> Any:
+        """
+        A line of JSON or of the tab format. A fault is returned, to take the line's place;
+        None stands for a header or an empty row.
+        """
         try:
             check_text(line)
             if "\t" in line.strip() and not _JSON_OBJECT.match(line):
-                return parse_tab_line(line)
-            return parse_json(line)
+                return (tab or TabParser()).parse(line)
+            return expect(parse_json(line), dict, "the input")
         except InputError as error:
             return error
 

@@ -2,17 +2,21 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, Optional
 
 from allennlp.common.util import JsonDict
 from more_itertools import constrained_batches
 
+from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Example
-from qa_plugin.data.files import DECODING, raw_lines
+from qa_plugin.data.files import DECODING, open_text
 from qa_plugin.data.reader import QaReader
-from qa_plugin.data.tab import holds_question
+from qa_plugin.data.tab import TabParser
 from qa_plugin.inference.predictor import AnswerPredictor
 
+MAX_LINE_CHARACTERS = 32_000_000  # the longest passage fits, even as \u escapes
 POOL_QUESTIONS = 4096
 POOL_CHARACTERS = 4_000_000
 
@@ -45,6 +49,14 @@ def _sized(example: Example) -> Item:
 def _lines(predictor: AnswerPredictor, path: str) -> Iterator[Item]:
     if path == "-":
         sys.stdin.reconfigure(**DECODING)  # type: ignore[union-attr]
-    for number, line in enumerate(sys.stdin if path == "-" else raw_lines(path), 1):
-        if holds_question(line):
-            yield f"{path}, line {number}", predictor.load_line(line), len(line)
+    tab = TabParser()
+    with nullcontext(sys.stdin) if path == "-" else open_text(path) as file:
+        read_line = partial(file.readline, MAX_LINE_CHARACTERS + 1)
+        for number, line in enumerate(iter(read_line, ""), 1):
+            place = f"{path}, line {number}"
+            if len(line) > MAX_LINE_CHARACTERS:
+                yield place, InputError(f"it has over {MAX_LINE_CHARACTERS:,} characters"), 1
+                while line and not line.endswith("\n"):
+                    line = read_line()
+            elif line.strip() and (content := predictor.load_line(line, tab)) is not None:
+                yield place, content, len(line)
