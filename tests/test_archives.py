@@ -11,6 +11,7 @@ import spacy
 import torch
 from allennlp.data import Vocabulary
 from allennlp.models import load_archive
+from spacy.vectors import Vectors
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.nn.vectors import FixedVectors
@@ -26,7 +27,7 @@ from tests.support import (
     train,
 )
 
-VECTORS = {"the": [1, 2], "zebra": [3, 4], "bridge": [5, 6], "yak": [7, 8]}
+VECTORS = {"the": [1, 2], "number": [3, 4], "bridge": [5, 6], "yak": [7, 8]}
 
 
 def glove(path):
@@ -35,8 +36,9 @@ def glove(path):
 
 def pipeline(path):
     nlp = spacy.blank("en")
-    for word, vector in VECTORS.items():
-        nlp.vocab.set_vector(word, numpy.array(vector, "float32"))
+    nlp.vocab.vectors = Vectors(data=numpy.array(list(VECTORS.values())[::-1], "float32"))
+    for rank, word in enumerate(VECTORS):
+        nlp.vocab.vectors.add(nlp.vocab.strings.add(word), row=3 - rank)
     nlp.to_disk(path)
 
 
@@ -49,7 +51,9 @@ def test_an_archive_keeps_vectors_of_common_words_that_training_never_saw(tmp_pa
     )
     (tmp_path / name).rename(tmp_path / "gone")
     loaded = load_archive(str(archive))
-    batch = batch_of([example("Who?", "The Zebra Bridge yak")], loaded.model, loaded.dataset_reader)
+    batch = batch_of(
+        [example("Who?", "The Number Bridge yak")], loaded.model, loaded.dataset_reader
+    )
     vectors = loaded.model.embedder.token_embedder_words(**batch["words"]["words"])[0]
     assert vectors[batch["passage"][0]].tolist() == [[1, 2], [3, 4], [5, 6], [0, 0]]
 

@@ -64,10 +64,12 @@ class SpacyTokenizer(OffsetTokenizer):
         return tuple((word, starts[i], ends[j - 1]) for word, i, j in self._split(composed))
 
     def _split(self, chunk: str) -> Pieces:
-        return tuple(
-            (intern(word.lower_ if self._lowercase else word.text), word.idx, word.idx + len(word))
-            for word in self._spacy(chunk)
-        )
+        if chunk.isalpha() and chunk.isascii() and chunk not in self._spacy.rules:
+            places = [(0, len(chunk))]  # no rule of spaCy's splits such a word, and asking is slow
+        else:
+            places = [(word.idx, word.idx + len(word)) for word in self._spacy(chunk)]
+        words = (chunk[i:j].lower() if self._lowercase else chunk[i:j] for i, j in places)
+        return tuple((intern(word), *place) for word, place in zip(words, places, strict=True))
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_cached_split"}

@@ -8,14 +8,19 @@ from typing import Any, Optional
 
 import numpy
 import spacy
+import srsly
 import torch
 from allennlp.data import Vocabulary
 from allennlp.modules import TokenEmbedder
 from allennlp.modules.token_embedders.embedding import EmbeddingsTextFile
+from spacy.strings import hash_string
+from spacy.symbols import IDS
 
 from qa_plugin.core.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+SYMBOLS = {key: word for word, key in IDS.items()}
 
 Entry = tuple[str, Callable[[], Any]]  # a word, and how to get its vector if it is wanted
 
@@ -44,10 +49,9 @@ class FixedVectors(TokenEmbedder):
             seen = vocab.get_token_to_index_vocabulary(namespace)
             found = _read(pretrained_file, embedding_dim, set(seen), common_words)
             logger.info("Kept %d vectors from %s", len(found), pretrained_file)
+            vocab.add_tokens_to_namespace(list(found), namespace)
         table = numpy.zeros((vocab.get_vocab_size(namespace), embedding_dim), numpy.float16)
         if found:
-            vocab.add_tokens_to_namespace(list(found), namespace)
-            table = numpy.zeros((vocab.get_vocab_size(namespace), embedding_dim), numpy.float16)
             for word, index in vocab.get_token_to_index_vocabulary(namespace).items():
                 table[index] = found.get(word, found.get(word.lower(), 0))
         self.register_buffer("vectors", torch.from_numpy(table))
@@ -66,18 +70,26 @@ def _read(source: str, width: int, seen: set[str], common_words: int) -> dict[st
     for rank, (word, read) in enumerate((_spacy if is_pipeline else _glove)(source, width)):
         # White space is never a token, and would not survive the vocabulary's file.
         if (rank < common_words or word in wanted) and word.split() == [word]:
-            found[word] = read()
+            found[word] = numpy.array(read(), numpy.float16)
     if not found:
         raise InputError(f"{source}: there are no word vectors in it")
     return found
 
 
 def _spacy(source: str, width: int) -> Iterator[Entry]:
-    vocab = spacy.load(source, config={"nlp": {"pipeline": [], "disabled": []}}).vocab
-    _check_width(source, vocab.vectors_length, width)
-    table = vocab.vectors.data
-    for key, row in sorted(vocab.vectors.key2row.items(), key=lambda item: item[1]):
-        yield vocab.strings[key], partial(table.__getitem__, row)
+    """From the pipeline's files: `spacy.load` would hold the whole table and build every layer."""
+    root = Path(source) if Path(source).is_dir() else spacy.util.get_package_path(source)
+    folder = next(root.rglob("key2row"), root / "key2row").parent
+    try:
+        table = numpy.load(folder / "vectors", mmap_mode="r")
+        rows = srsly.read_msgpack(folder / "key2row")
+        words = {hash_string(word): word for word in srsly.read_json(folder / "strings.json")}
+    except (OSError, ValueError):
+        raise InputError(f"{source}: not a spaCy pipeline with word vectors") from None
+    _check_width(source, table.shape[1], width)
+    for key, row in rows.items():  # the keys are in order of frequency; the rows are not
+        # A few common words have a fixed symbol for their key, not a hash.
+        yield words.get(key) or SYMBOLS.get(key, ""), partial(table.__getitem__, row)
 
 
 def _glove(source: str, width: int) -> Iterator[Entry]:
