@@ -24,6 +24,7 @@ class Coattention(Interaction):
         super().__init__()
         self.sentinels = torch.nn.Parameter(torch.randn(2, input_dim) / 10)
         self.projection = torch.nn.Linear(input_dim, input_dim)
+        torch.nn.init.eye_(self.projection.weight)  # so that like words match from the start
         self.output_dim = 3 * input_dim
 
     def forward(self, passage: Encoded, question: Encoded) -> torch.Tensor:

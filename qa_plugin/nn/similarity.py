@@ -14,6 +14,8 @@ class TrilinearSimilarity(MatrixAttention):
         super().__init__()
         bound = math.sqrt(6 / (3 * input_dim + 1))
         self.weight = torch.nn.Parameter(torch.empty(3 * input_dim).uniform_(-bound, bound))
+        # Start near a dot product: from zero-mean weights, matching is slow to be learned.
+        self.weight.data[2 * input_dim :] += 1
 
     def forward(self, matrix_1: torch.Tensor, matrix_2: torch.Tensor) -> torch.Tensor:
         of_first, of_second, of_product = self.weight.chunk(3)
