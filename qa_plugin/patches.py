@@ -5,6 +5,7 @@ import re
 import sys
 import tarfile
 import warnings
+from contextlib import nullcontext
 from pathlib import PureWindowsPath
 from types import ModuleType
 from typing import Any
@@ -41,12 +42,11 @@ class PredictManager(predict._PredictManager):
         pool = self._batch_size if self._input_file == "-" else POOL_QUESTIONS
         if self._output_file:
             self._output_file.reconfigure(encoding="utf-8")
-        for index, result in enumerate(predict_file(predictor, self._input_file, reader, pool)):
-            self._maybe_print_to_console_and_file(index, predictor.dump_line(result))
-            if self._input_file == "-":
-                sys.stdout.flush()
-        if self._output_file:
-            self._output_file.close()
+        with self._output_file or nullcontext():
+            for index, result in enumerate(predict_file(predictor, self._input_file, reader, pool)):
+                self._maybe_print_to_console_and_file(index, predictor.dump_line(result))
+                if self._input_file == "-":
+                    sys.stdout.flush()
 
 
 class CheckedTarFile(tarfile.TarFile):

@@ -58,6 +58,16 @@ def test_an_archive_keeps_vectors_of_common_words_that_training_never_saw(tmp_pa
     assert vectors[batch["passage"][0]].tolist() == [[1, 2], [3, 4], [5, 6], [0, 0]]
 
 
+def test_vectors_extend_a_vocabulary_only_once(tmp_path):
+    """A recovered distributed run builds its model on the vocabulary that it saved."""
+    (tmp_path / "vectors.txt").write_text("Oslo 1\noslo 2\n")
+    vocab = Vocabulary()
+    first, second = (FixedVectors(vocab, 1, str(tmp_path / "vectors.txt"), 1) for _ in range(2))
+    assert torch.equal(first.vectors, second.vectors)
+    with pytest.raises(InputError, match="en_core_web_none: cannot be read"):
+        FixedVectors(vocab, 1, "en_core_web_none")
+
+
 def test_vectors_of_another_width_are_refused(tmp_path):
     glove(tmp_path / "vectors.txt")
     for width in (1, 3):

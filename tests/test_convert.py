@@ -31,13 +31,20 @@ def test_learned_codes_split_words_and_converting_back_joins_them(allennlp, tmp_
 def test_a_failed_conversion_keeps_what_was_there(allennlp, tmp_path):
     target = tmp_path / "out.txt"
     target.write_text("precious")
-    unanswerable = {"question": "Who?", "context": "Rain.", "answers": []}
-    (tmp_path / "in.jsonl").write_text(json.dumps(unanswerable))
-    with pytest.raises(InputError, match="needs an answer"):
+    (tmp_path / "in.jsonl").write_text(json.dumps(dev_inputs()[0]) + "\n{")
+    with pytest.raises(InputError, match="line 2: not JSON"):
         allennlp("convert", tmp_path / "in.jsonl", target)
     with pytest.raises(InputError, match="new file"):
         allennlp("convert", DEV, tmp_path / "other.txt", "--codes", target, "--learn", 5)
     assert target.read_text() == "precious"
+
+
+def test_unanswerable_questions_are_left_out_with_a_count(allennlp, tmp_path, caplog):
+    records = [{"question": "What?", "context": "Rain.", "answers": a} for a in ([], ["Rain"])]
+    (tmp_path / "in.json").write_text(json.dumps(records))
+    allennlp("convert", tmp_path / "in.json", tmp_path / "new" / "out.txt")
+    assert (tmp_path / "new" / "out.txt").read_text() == "rain . \t what ? \t0-1\n"
+    assert "Left out 1 " in caplog.text
 
 
 def test_the_archive_keeps_the_codes_and_splits_raw_text_as_the_file_was(allennlp, tmp_path):
@@ -56,6 +63,8 @@ def test_the_archive_keeps_the_codes_and_splits_raw_text_as_the_file_was(allennl
     assert [r["score"] for r in raw] == pytest.approx([r["score"] for r in split])
     assert not any("@@" in result["answer"] for result in raw + split)
     assert "no codes" in predictor_of(forgotten).predict_json(dev_inputs()[0])["error"]
+    with pytest.raises(InputError, match="no codes"):
+        allennlp("evaluate", forgotten, DEV, "-o", '{"dataset_reader.type": "qa_squad"}')
 
 
 def test_the_shared_codes_give_the_courses_dev_file(allennlp, tmp_path):

@@ -134,6 +134,18 @@ def test_evaluate_equals_the_official_score_of_predict(
     assert scores[0]["f1"] > 0
 
 
+def test_a_reader_loses_no_good_question_either(predict, archive_of, tmp_path):
+    good = json.dumps({**GOOD, "answers": ["Bo"]})
+    misplaced = json.dumps({**GOOD, "answers": [{"text": "Bo", "answer_start": 1}]})
+    content = "\n".join([good, misplaced, "{", good, ""]).encode() + b"\xff"
+    with pytest.raises(InputError, match="line 5: this is not UTF-8"):
+        predict(archive_of("bidaf"), content, "--use-dataset-reader")
+    first, second, third, fourth = json_lines(tmp_path / "output")
+    assert first["answer"] == fourth["answer"]
+    assert "line 2: the answer" in second["error"]
+    assert "line 3: not JSON" in third["error"]
+
+
 def test_the_tab_file_is_prediction_input_with_or_without_ranges(predict, archive_of):
     archive, lines = (
         archive_of("span_transformer"),
@@ -209,6 +221,7 @@ def test_cloze_takes_ordinary_text_with_candidates(archive_of):
     assert {answer["answer"] for answer in answers} == {"Oslo", "New York"}
     assert sum(answer["score"] for answer in answers) == pytest.approx(1)
     assert "no candidate" in predictor.predict_json({**request, "candidates": ["Rome"]})["error"]
+    assert '"candidates"' in predictor.predict_json(request)["error"]
 
 
 def test_evaluate_refuses_unlabelled_questions(allennlp, archive_of):

@@ -106,9 +106,10 @@ def test_a_spreadsheet_export_reads_as_the_clean_file(read, quoting, trim):
     assert read(TAB, exported.getvalue()) == read(TAB, TAB_TEXT)
 
 
-def test_a_header_may_reorder_and_add_columns(read):
+@pytest.mark.parametrize("name", ["gold spans", "target"])
+def test_a_header_may_reorder_and_add_columns(read, name):
     rows = [line.split("\t") for line in TAB_TEXT.splitlines()]
-    lines = ["id\tquestion\tgold spans\tpassage", *(f"7\t{q}\t{a}\t{p}" for p, q, a in rows)]
+    lines = [f"id\tquestion\t{name}\tpassage", *(f"7\t{q}\t{a}\t{p}" for p, q, a in rows)]
     assert read(TAB, "\n".join(lines)) == read(TAB, TAB_TEXT)
 
 

@@ -13,6 +13,7 @@ from allennlp.data import Vocabulary
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from torch.testing import assert_close
 
+from qa_plugin.core.errors import InputError
 from qa_plugin.data.batching import QuestionLoader, batches_by_length
 from qa_plugin.data.squad import SquadReader
 from qa_plugin.training.checkpointer import AtomicCheckpointer
@@ -101,6 +102,34 @@ def test_each_epoch_has_every_question_once_in_a_new_order(workers, pool):
     assert sorted(first) == sorted(second) == sorted(example.id for example in dev_examples())
     if not workers:
         assert len(loader) == len(list(loader))
+
+
+@pytest.mark.parametrize("pool", [None, 10])
+def test_the_vocabulary_does_not_depend_on_workers(pool):
+    loaders = (
+        QuestionLoader(SquadReader(), DEV, 4, num_workers=workers, max_instances_in_memory=pool)
+        for workers in (0, 3)
+    )
+    alone, shared = (
+        Vocabulary.from_instances(each.iter_instances(), {"tokens": 2}) for each in loaders
+    )
+    assert alone.get_token_to_index_vocabulary() == shared.get_token_to_index_vocabulary()
+
+
+def test_a_stream_is_shuffled_across_its_pools(monkeypatch):
+    monkeypatch.setattr("qa_plugin.data.shuffling.BUFFER_SIZE", 16)
+    loader = QuestionLoader(SquadReader(), DEV, 4, True, max_instances_in_memory=8)
+    loader.index_with(Vocabulary())
+    first, second = questions_in(loader), questions_in(loader)
+    assert set(first[:8]) != set(second[:8])
+    assert sorted(first) == sorted(example.id for example in dev_examples())
+
+
+@pytest.mark.parametrize("key", ["train_data_path", "validation_data_path"])
+def test_unlabelled_data_is_refused_before_training(tmp_path, key):
+    with pytest.raises(InputError, match=r"questions\.jsonl, question 1: it has no answers"):
+        train(tmp_path, "bidaf", f"{{ {key}: 'fixtures/questions.jsonl' }}")
+    assert not list(tmp_path.glob("run/*.th"))
 
 
 def test_the_length_filter_logs_what_it_drops(caplog):

@@ -2,7 +2,7 @@
 (import 'bidaf.jsonnet') + (import 'lib/data.libsonnet').cloze_sample + {
   validation_metric:: '+accuracy',
 
-  // The full sets do not fit in memory: questions stream through pools, shuffled within each.
+  // The full sets do not fit in memory: questions stream through a shuffling buffer.
   data_loader+: { max_instances_in_memory: 2048 },
   dataset_reader+: {
     tokenizer+: { lowercase: true },

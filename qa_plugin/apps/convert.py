@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -17,6 +18,8 @@ from qa_plugin.data.bpe import BpeTokenizer, learn_codes
 from qa_plugin.data.files import write_lines
 from qa_plugin.data.squad import SquadReader
 from qa_plugin.data.tab import TabReader, format_tab_line
+
+logger = logging.getLogger(__name__)
 
 
 @Subcommand.register("convert")
@@ -51,12 +54,16 @@ def convert(source: str, target: str, codes: str | None = None, learn: int | Non
 
 def _tokenized(source: str, codes: str | None) -> Iterator[TokenizedExample]:
     reader = SquadReader(BpeTokenizer(codes))
+    left_out = 0
     for example in reader.examples(source):
         with located(f"{source}, question {example.id}"):
             tokenized = reader.tokenize(example)
-            if example.gold is not None and not tokenized.gold_spans:
-                raise InputError("the tab format needs an answer that is in the passage")
-        yield tokenized
+        if example.gold is None or tokenized.gold_spans:
+            yield tokenized
+        else:
+            left_out += 1
+    if left_out:
+        logger.warning("Left out %d questions whose passage holds no answer to point at", left_out)
 
 
 def _learn(source: str, codes: str | None, merges: int) -> None:

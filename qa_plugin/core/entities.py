@@ -7,6 +7,7 @@ from qa_plugin.core.alignment import Alignment, Span
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Candidate
 
+PLACEHOLDER = "@placeholder"
 ENTITY = "@entity"
 ENTITY_ID = re.compile(r"@entity\d+")
 _PREFIX = ENTITY + " "  # no tokenizer makes a token with a space, so no text can pose as one
@@ -30,8 +31,8 @@ def anonymise(
         names = {candidate.text for candidate in candidates}
     longest_first = sorted(names, key=lambda name: (-len(name), name))
     mentions = [_mentions(text, longest_first) for text in texts]
-    if candidates is not None and not any(mentions[1:]):
-        raise InputError("no candidate occurs in the passage")
+    if (candidates is not None or PLACEHOLDER in question.text) and not any(mentions[1:]):
+        raise InputError('no candidate occurs in the passage; list the answers in "candidates"')
     numbers: dict[str, int] = {}
     return [
         text.replace(

@@ -1,5 +1,9 @@
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from lzma import LZMAError
+from tarfile import TarError
 
 
 class InputError(ValueError):
@@ -13,3 +17,36 @@ def located(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+@contextmanager
+def readable(path: object) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, UnicodeError, LZMAError, zlib.error, TarError) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+_faults: ContextVar[list[InputError] | None] = ContextVar("faults", default=None)
+
+
+@contextmanager
+def one_record() -> Iterator[None]:
+    """Marks the reading of one record, whose fault need not be the end of its file."""
+    try:
+        yield
+    except InputError as error:
+        if (faults := _faults.get()) is None:
+            raise
+        faults.append(error)
+
+
+@contextmanager
+def collected_faults() -> Iterator[list[InputError]]:
+    """Inside this, readers pass over a faulty record and leave its error in the list."""
+    faults: list[InputError] = []
+    token = _faults.set(faults)
+    try:
+        yield faults
+    finally:
+        _faults.reset(token)

@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from itertools import islice
 from typing import Any, Optional
 
 import torch
@@ -13,7 +14,7 @@ from allennlp.data import BatchSampler, DataLoader, DatasetReader, Instance, Ten
 from allennlp.data.data_loaders import MultiProcessDataLoader
 from more_itertools import ilen
 
-from qa_plugin.core.errors import InputError
+from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.data.field import field_of
 from qa_plugin.data.reader import QaReader
@@ -51,16 +52,19 @@ class LengthSampler(BatchSampler):
         # A generator of its own: a recovered run replays the epochs, and must draw the same.
         self._random = random.Random(random.random()) if shuffle else None
 
-    def start_epoch(self) -> None:
-        """Workers draw from copies of the generator, so it must also move on here."""
-        if self._random:
-            self._random.seed(self._random.random())
+    def start_epoch(self) -> Optional[int]:
+        """The epoch's seed. Workers draw from copies, so the generator must move on here."""
+        if not self._random:
+            return None
+        self._random.seed(seed := self._random.getrandbits(64))
+        return seed
 
     def get_batch_size(self) -> int:
         return self._batch_size
 
     def get_num_batches(self, instances: Sequence[Instance]) -> int:
-        return math.ceil(len(self._kept(instances)) / self._batch_size)
+        lengths = [len(field_of(instances[index])) for index in self._kept(instances)]
+        return ilen(batches_by_length(lengths, self._batch_size))
 
     def get_batch_indices(self, instances: Sequence[Instance]) -> Iterable[list[int]]:
         kept = self._kept(instances)
@@ -95,7 +99,10 @@ class QuestionLoader(MultiProcessDataLoader):
     streams. The length filters and `distractors` are set here, as evaluation shares the reader.
     """
 
+    reader: QaReader
     data_path: str
+    _instances: Optional[list[Instance]]
+    _vocab: Optional[Vocabulary]
     batches_per_epoch: int
     max_instances_in_memory: int
 
@@ -111,24 +118,37 @@ class QuestionLoader(MultiProcessDataLoader):
         **kwargs: Any,
     ) -> None:
         assert isinstance(reader, QaReader), "qa_batches needs one of our readers"
-        if distractors:
-            reader = copy(reader)
-            reader.distractors = distractors
+        reader = copy(reader)
+        reader.distractors = distractors
         self._sampler = LengthSampler(batch_size, shuffle, max_question_tokens, max_answer_end)
         self._streamed: Optional[int] = None
         self._for_training = shuffle
         self._agreed_length = 0
         super().__init__(reader, data_path, batch_sampler=self._sampler, **kwargs)
+        if self._instances:  # workers deliver them in any order, and word ids follow the order
+            self._instances.sort(key=lambda instance: field_of(instance).position)
 
     def iter_instances(self) -> Iterator[Instance]:
+        if not self.max_instances_in_memory:
+            yield from super().iter_instances()
+            return
         count = 0
-        for instance in super().iter_instances():
+        for instance in self.reader.read(self.data_path):  # without workers, for the same reason
             count += 1
-            yield instance
+            yield self._index_instance(instance) if self._vocab else instance
         self._streamed = count
+
+    def known_examples(self) -> Iterator[TokenizedExample]:
+        """All that can be looked at cheaply: of a stream, only the first."""
+        count = 1 if self.max_instances_in_memory else None
+        return (field_of(instance).example for instance in islice(self.iter_instances(), count))
 
     def index_with(self, vocab: Vocabulary) -> None:
         super().index_with(vocab)
+        self.reader.tokenizer.pair_with(vocab)
+        with located(str(self.data_path)):  # the first question shows whether the two go together
+            for first in islice(self.known_examples(), 1):
+                self.reader.tokenize(first.example)
         if self._for_training and is_distributed():
             lengths = [0] * torch.distributed.get_world_size()
             torch.distributed.all_gather_object(lengths, len(self))
@@ -139,7 +159,9 @@ class QuestionLoader(MultiProcessDataLoader):
         All processes take as many steps as the one with most. Otherwise its last questions would
         be dropped, and their learning-rate schedules would differ.
         """
-        self._sampler.start_epoch()
+        seed = self._sampler.start_epoch()
+        if self.max_instances_in_memory:
+            self.reader.shuffle_seed = seed
         count, batch = 0, {}
         for batch in super().__iter__():
             count += 1

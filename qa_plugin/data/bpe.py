@@ -13,7 +13,7 @@ from subword_nmt.learn_bpe import learn_bpe
 from qa_plugin.core.alignment import CONTINUED, Alignment
 from qa_plugin.core.errors import InputError
 from qa_plugin.data.archived import archived_text
-from qa_plugin.data.files import numbered_lines
+from qa_plugin.data.files import numbered_lines, write_lines
 from qa_plugin.data.tokenizers import Pieces, SpacyTokenizer
 
 CODES_IN_ARCHIVE = "bpe.codes"
@@ -51,10 +51,9 @@ class BpeTokenizer(SpacyTokenizer):
         return super().align(text)
 
     def pair_with(self, vocab: Vocabulary) -> None:
-        self._lacks_codes = not self.bpe and any(
-            word.endswith(CONTINUED) and not word.startswith(CONTINUED)
-            for word in vocab.get_token_to_index_vocabulary()
-        )
+        words = vocab.get_token_to_index_vocabulary()
+        pieces = sum(word.endswith(CONTINUED) and word[0] != "@" for word in words)
+        self._lacks_codes = not self.bpe and pieces > len(words) / 50  # not by a stray "a@@"
 
     def _split(self, chunk: str) -> Pieces:
         words = super()._split(chunk)
@@ -74,9 +73,11 @@ class BpeTokenizer(SpacyTokenizer):
 
 
 def learn_codes(texts: Iterable[Sequence[str]], merges: int, path: str) -> None:
+    codes = io.StringIO()
     # subword-nmt reports its progress on stderr and has no switch for it.
-    with open(path, "w", encoding="utf-8") as codes, redirect_stderr(io.StringIO()):
+    with redirect_stderr(io.StringIO()):
         learn_bpe(map(" ".join, texts), codes, merges)
+    write_lines(path, codes.getvalue().splitlines())
 
 
 def _read_codes(source: str) -> str:

@@ -11,14 +11,13 @@ from allennlp.common.file_utils import cached_path
 from allennlp.data import DatasetReader
 from more_itertools import chunked
 
-from qa_plugin.core.entities import ENTITY_ID
-from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.entities import ENTITY_ID, PLACEHOLDER
+from qa_plugin.core.errors import InputError, located, one_record, readable
 from qa_plugin.core.types import Answer, Candidate, Example, Passage
-from qa_plugin.data.files import DECODING, Path, numbered, numbered_lines, readable
+from qa_plugin.data.files import DECODING, Path, numbered, numbered_lines
 from qa_plugin.data.reader import QaReader
 
 SUFFIX = ".question"
-PLACEHOLDER = "@placeholder"
 
 _TAR = re.compile(r"(.*\.(?:tgz|tar|tar\.gz))(?:!/*(.*?)/*)?", re.IGNORECASE)
 
@@ -54,7 +53,8 @@ def _from_folder(folder: Path) -> Iterator[Example]:
         raise InputError(f"{folder}: no {SUFFIX} files; name one split, such as questions/training")
     for name in names:
         path = os.path.join(folder, name)
-        yield _question_file(numbered_lines(path), path)
+        with one_record():
+            yield _question_file(numbered_lines(path), path)
 
 
 def _from_archive(path: str, split: str | None) -> Iterator[Example]:
@@ -75,7 +75,8 @@ def _from_archive(path: str, split: str | None) -> Iterator[Example]:
                 assert content
                 name = f"{path}!{member.name}"
                 lines = io.TextIOWrapper(io.BytesIO(content.read()), **DECODING)
-                yield _question_file(numbered(lines, name), name)
+                with one_record():
+                    yield _question_file(numbered(lines, name), name)
     if split and not found:
         raise InputError(f"{path}: there is no split {split!r}, only {sorted(folders)}")
 
@@ -101,7 +102,8 @@ def _from_single_file(path: Path) -> Iterator[Example]:
     for number, block in enumerate(chunked(lines, 3), 1):
         if len(block) < 3:
             raise InputError(f"{block[0][0]}: expected a query, an answer and an article from here")
-        yield _example(block[0], block[1], block[2], number, {})
+        with one_record():
+            yield _example(block[0], block[1], block[2], number, {})
 
 
 def _example(

@@ -32,11 +32,14 @@ class QuestionBatch(TypedDict):
 class QuestionField(Field):
     """A whole question. `new_passages` are those that no question just before it had."""
 
-    __slots__ = ("example", "new_passages", "token_indexers", "vocab")
+    __slots__ = ("example", "new_passages", "position", "token_indexers", "vocab")
 
-    def __init__(self, example: TokenizedExample, new_passages: Sequence[Alignment]) -> None:
+    def __init__(
+        self, example: TokenizedExample, new_passages: Sequence[Alignment], position: int
+    ) -> None:
         self.example = example
         self.new_passages = new_passages
+        self.position = position  # in its file
         self.token_indexers: dict[str, TokenIndexer] = {}
         self.vocab: Optional[Vocabulary] = None
 

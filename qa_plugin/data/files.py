@@ -3,18 +3,16 @@
 import bz2
 import gzip
 import lzma
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from os import PathLike, replace
+from os import PathLike, makedirs, replace
 from pathlib import PurePath
-from tarfile import TarError
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from allennlp.common.file_utils import cached_path
 
-from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.errors import InputError, located, readable
 
 Path = str | PathLike[str]
 
@@ -25,14 +23,6 @@ _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.ope
 
 
 @contextmanager
-def readable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, lzma.LZMAError, zlib.error, TarError) as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None
-
-
-@contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
     with readable(path), _opener(path)(cached_path(path), "rt", **DECODING) as file:
         yield file
@@ -40,6 +30,7 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 def write_lines(path: str, lines: Iterable[str]) -> None:
     """A fault on the way leaves an earlier file at `path` as it was."""
+    makedirs(PurePath(path).parent, exist_ok=True)
     with TemporaryDirectory(dir=PurePath(path).parent) as folder:
         partial = PurePath(folder, "partial")
         with _opener(path)(partial, "wt", encoding="utf-8") as file:

@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any, Optional
 
 from allennlp.common.checks import ConfigurationError
@@ -7,13 +8,14 @@ from more_itertools import peekable
 
 from qa_plugin.core.alignment import Alignment
 from qa_plugin.core.entities import anonymise
-from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.errors import InputError, located, one_record
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example, Passage
 from qa_plugin.data.distractors import with_distractors
 from qa_plugin.data.field import FIELD_NAME, QuestionField, field_of
 from qa_plugin.data.files import Path
 from qa_plugin.data.indexers import EntityIndexer, WordIndexer
+from qa_plugin.data.shuffling import shuffled
 from qa_plugin.data.tokenizers import OffsetTokenizer, SpacyTokenizer
 
 
@@ -36,7 +38,9 @@ class QaReader(DatasetReader):
         self.token_indexers: dict[str, TokenIndexer] = (
             {"tokens": WordIndexer()} if token_indexers is None else token_indexers
         )
-        self.distractors = 0  # the training loader sets it on a copy
+        # The training loader sets these two, on a copy of its own.
+        self.distractors = 0
+        self.shuffle_seed: Optional[int] = None
         self._recent: dict[Passage, Alignment] = {}
 
     def examples(self, path: Path) -> Iterable[Example]:
@@ -55,23 +59,30 @@ class QaReader(DatasetReader):
             question, *passages = anonymise(question, passages, example.candidates)
         return TokenizedExample(example, question, passages)
 
-    def text_to_instance(self, example: Example) -> Instance:  # type: ignore[override]
-        is_new = [passage not in self._recent for passage in example.passages]
+    def text_to_instance(  # type: ignore[override]
+        self, example: Example, position: int = 0, previous: Optional[Example] = None
+    ) -> Instance:
         tokenized = self.tokenize(example)
-        new_passages = [p for p, new in zip(tokenized.passages, is_new, strict=True) if new]
-        return Instance({FIELD_NAME: QuestionField(tokenized, new_passages)})
+        counted = previous.passages if previous else ()
+        pairs = zip(tokenized.passages, example.passages, strict=True)
+        new_passages = [aligned for aligned, passage in pairs if passage not in counted]
+        return Instance({FIELD_NAME: QuestionField(tokenized, new_passages, position)})
 
     def apply_token_indexers(self, instance: Instance) -> None:
         field_of(instance).token_indexers = self.token_indexers
 
     def _read(self, file_path: Path) -> Iterator[Instance]:
-        self._recent = {}
         examples = peekable(with_distractors(self.examples(file_path), self.distractors))
         if not examples:
             raise InputError(f"{file_path}: there are no questions in it")
-        for example in self.shard_iterable(examples):
+        # Numbered and paired before sharding, so that neither depends on the number of workers.
+        share = self.shard_iterable(enumerate(pairwise(chain([None], examples))))
+        if self.shuffle_seed is not None:
+            share = shuffled(share, self.shuffle_seed)
+        for position, (previous, example) in share:
+            assert example
             with located(f"{file_path}, question {example.id}"):
-                instance = self.text_to_instance(example)
+                instance = self.text_to_instance(example, position, previous)
             yield instance
 
 
@@ -79,7 +90,8 @@ def consistently_labelled(placed: Iterable[tuple[str, Example]]) -> Iterator[Exa
     """A question that lost its answers would otherwise drop out of the score unnoticed."""
     labelled = None
     for place, example in placed:
-        if labelled == (example.gold is None):
-            raise InputError(f"{place}: some questions have answers and some do not")
-        labelled = example.gold is not None
-        yield example
+        with one_record():
+            if labelled == (example.gold is None):
+                raise InputError(f"{place}: some questions have answers and some do not")
+            labelled = example.gold is not None
+            yield example

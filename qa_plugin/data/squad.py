@@ -7,7 +7,7 @@ from typing import Any
 from allennlp.data import DatasetReader
 from more_itertools import peekable
 
-from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.errors import InputError, located, one_record
 from qa_plugin.core.types import Example
 from qa_plugin.data.files import Path, numbered_lines
 from qa_plugin.data.reader import QaReader, consistently_labelled
@@ -40,9 +40,8 @@ def _values(path: Path) -> Iterator[tuple[str, Any]]:
         return
     yield next(lines)[0], first_value
     for place, line in lines:
-        with located(place):
-            value = parse_json(line)
-        yield place, value
+        with one_record(), located(place):
+            yield place, parse_json(line)
 
 
 def entries(path: Path) -> Iterator[tuple[str, Any, Any]]:
@@ -65,13 +64,13 @@ def _walk(place: str, title: Any, value: Any) -> Iterator[tuple[str, Any, Any]]:
 
 
 def _examples(value: Any, place: str) -> Iterator[tuple[str, Example]]:
-    with located(place):
-        paragraph = expect(value, dict, "an entry")
-        passages = passages_of(paragraph)
-        questions = get(paragraph, "qas", list) if "qas" in paragraph else [paragraph]
-        names = [id_of(expect(record, dict, "a question")) for record in questions]
-    for record, name in zip(questions, names, strict=True):
-        where = place if name is None else f"{place}, question {name}"
-        with located(where):
-            example = example_of(record, passages, gold_of(record, passages))
-        yield where, example
+    with one_record():
+        with located(place):
+            paragraph = expect(value, dict, "an entry")
+            passages = passages_of(paragraph)
+            questions = get(paragraph, "qas", list) if "qas" in paragraph else [paragraph]
+            names = [id_of(expect(record, dict, "a question")) for record in questions]
+        for record, name in zip(questions, names, strict=True):
+            where = place if name is None else f"{place}, question {name}"
+            with one_record(), located(where):
+                yield where, example_of(record, passages, gold_of(record, passages))

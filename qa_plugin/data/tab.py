@@ -8,7 +8,7 @@ from sys import intern
 from allennlp.data import DatasetReader
 
 from qa_plugin.core.alignment import CONTINUED, Alignment, Span
-from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.errors import InputError, located, one_record
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example, Passage, check_sizes
 from qa_plugin.data.files import Path, numbered_lines
@@ -31,17 +31,17 @@ class TabReader(QaReader):
     def _placed(self, path: Path) -> Iterator[tuple[str, Example]]:
         parser = TabParser()
         for number, (place, line) in enumerate(numbered_lines(path), 1):
-            with located(place):
-                example = parser.parse(line, number)
-            if example:
-                yield place, example
+            with one_record(), located(place):
+                if example := parser.parse(line, number):
+                    yield place, example
 
 
 class TabParser:
     """Parses the lines of one file. A header row may reorder the columns or add others."""
 
     def __init__(self) -> None:
-        self._header: list[str] = []
+        self._columns = 0, 1, 2
+        self._width = 3
 
     def parse(self, line: str, identifier: int | None = None) -> Example | None:
         """None for an empty row or a header."""
@@ -51,19 +51,25 @@ class TabParser:
         if not fields:
             return None
         if all(_column(name, fields) is not None for name in _COLUMN_NAMES[:2]):
-            self._header = fields
+            self._read_header(fields)
             return None
-        if not 2 <= len(fields) <= max(3, len(self._header)):
+        if not 2 <= len(fields) <= self._width:
             hint = "; JSON needs the qa_squad reader" if line.lstrip()[0] in "{[" else ""
             raise InputError(
-                f"expected passage, question and ranges by tabs, not {len(fields)} fields{hint}"
+                f"expected tab-separated passage, question, ranges, not {len(fields)} fields{hint}"
             )
-        cells = dict(enumerate(fields))
-        columns = (
-            [_column(name, self._header) for name in _COLUMN_NAMES] if self._header else [0, 1, 2]
+        passage, question, ranges = (
+            fields[i].strip() if i < len(fields) else "" for i in self._columns
         )
-        passage, question, ranges = (cells.get(-1 if i is None else i, "").strip() for i in columns)
         return _example(passage, question, ranges, identifier)
+
+    def _read_header(self, names: list[str]) -> None:
+        passage, question, ranges = (_column(name, names) for name in _COLUMN_NAMES)
+        assert passage is not None and question is not None
+        if ranges is None:  # under a name of the user's own, if only one column is left for them
+            left = set(range(len(names))) - {passage, question, _column("id", names)}
+            ranges = left.pop() if len(left) == 1 else len(names)
+        self._columns, self._width = (passage, question, ranges), max(3, len(names))
 
 
 def _column(name: str, header: list[str]) -> int | None:

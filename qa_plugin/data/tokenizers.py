@@ -40,7 +40,7 @@ class SpacyTokenizer(OffsetTokenizer):
     """spaCy's rule-based words for `language`; one token a character in Chinese or Japanese."""
 
     def __init__(self, language: str = "en", lowercase: bool = False) -> None:
-        self._spacy = spacy.blank(language).tokenizer
+        self._spacy: Any = spacy.blank(language).tokenizer
         self._lowercase = lowercase
         self._cached_split = lru_cache(maxsize=200_000)(self._split_composed)
 

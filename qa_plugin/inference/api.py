@@ -8,8 +8,7 @@ from typing import Any, Optional, TypedDict, cast, overload
 
 from allennlp.models import load_archive
 
-from qa_plugin.core.errors import InputError, located
-from qa_plugin.data.files import readable
+from qa_plugin.core.errors import InputError, located, readable
 from qa_plugin.inference.archives import is_archive
 from qa_plugin.inference.importing import from_hugging_face
 from qa_plugin.inference.predictor import AnswerPredictor
@@ -23,7 +22,7 @@ class RankedAnswer(TypedDict, total=False):
     score: float
     start: Optional[int]
     end: Optional[int]
-    passage_index: int
+    passage_index: Optional[int]
     source: str  # only from an index, as is `sentence`
     sentence: str
 

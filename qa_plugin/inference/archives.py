@@ -15,8 +15,7 @@ from allennlp.common.meta import META_NAME, Meta
 from allennlp.data import Vocabulary
 from allennlp.models import archival
 
-from qa_plugin.core.errors import InputError
-from qa_plugin.data.files import readable
+from qa_plugin.core.errors import InputError, readable
 
 Config = dict[str, Any]
 

@@ -48,7 +48,7 @@ def _answer_json(answer: Answer, name: Optional[str]) -> JsonDict:
         "start": answer.start,
         "end": answer.end,
         "score": answer.score,
-        "passage_index": answer.passage_index,
+        "passage_index": None if answer.start is None else answer.passage_index,
     }
 
 

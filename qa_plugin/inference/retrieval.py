@@ -10,9 +10,8 @@ from typing import Any
 import regex
 import Stemmer
 
-from qa_plugin.core.errors import InputError
+from qa_plugin.core.errors import InputError, readable
 from qa_plugin.core.types import Passage
-from qa_plugin.data.files import readable
 from qa_plugin.data.tokenizers import UNSPACED
 from qa_plugin.inference.documents import passages_in
 

@@ -9,8 +9,7 @@ from typing import Any, Optional
 from allennlp.common.util import JsonDict
 from more_itertools import constrained_batches
 
-from qa_plugin.core.errors import InputError
-from qa_plugin.core.types import Example
+from qa_plugin.core.errors import InputError, collected_faults
 from qa_plugin.data.files import DECODING, open_text
 from qa_plugin.data.reader import QaReader
 from qa_plugin.data.tab import TabParser
@@ -20,14 +19,17 @@ MAX_LINE_CHARACTERS = 32_000_000  # the longest passage fits, even as \u escapes
 POOL_QUESTIONS = 4096
 POOL_CHARACTERS = 4_000_000
 
-Item = tuple[str, Any, int]  # where it stands, what the predictor takes, and its size
+Item = tuple[
+    str, Any, int
+]  # the start of its error message, what the predictor takes, and its size
 
 
 def predict_file(
     predictor: AnswerPredictor, path: str, reader: Optional[QaReader], pool: int = POOL_QUESTIONS
 ) -> Iterator[JsonDict]:
     """The larger the pool, the better questions can be batched by length. `-` is stdin."""
-    items = map(_sized, reader.examples(path)) if reader else _lines(predictor, path)
+    fatal: list[InputError] = []
+    items = _until_fault(_records(reader, path) if reader else _lines(predictor, path), fatal)
     # One by one, no line waits for the next, so a conversation on stdin works.
     pools = (
         ([item] for item in items)
@@ -37,13 +39,29 @@ def predict_file(
     for group in pools:
         results = predictor.predict_batch_json([content for _, content, _ in group])
         for (place, _, _), result in zip(group, results, strict=True):
-            yield (
-                {**result, "error": f"{place}: {result['error']}"} if "error" in result else result
-            )
+            yield ({**result, "error": place + result["error"]} if "error" in result else result)
+    if fatal:
+        raise fatal[0]
 
 
-def _sized(example: Example) -> Item:
-    return f"question {example.id}", example, sum(len(p.text) for p in example.passages)
+def _records(reader: QaReader, path: str) -> Iterator[Item]:
+    examples = iter(reader.examples(path))
+    while True:
+        with collected_faults() as faults:
+            example = next(examples, None)
+        yield from (("", fault, 1) for fault in faults)
+        if example is None:
+            return
+        size = sum(len(passage.text) for passage in example.passages)
+        yield f"{path}, question {example.id}: ", example, size
+
+
+def _until_fault(items: Iterator[Item], faults: list[InputError]) -> Iterator[Item]:
+    """A file that breaks off must not take the questions that were read with it."""
+    try:
+        yield from items
+    except InputError as fault:
+        faults.append(fault)
 
 
 def _lines(predictor: AnswerPredictor, path: str) -> Iterator[Item]:
@@ -53,7 +71,7 @@ def _lines(predictor: AnswerPredictor, path: str) -> Iterator[Item]:
     with nullcontext(sys.stdin) if path == "-" else open_text(path) as file:
         read_line = partial(file.readline, MAX_LINE_CHARACTERS + 1)
         for number, line in enumerate(iter(read_line, ""), 1):
-            place = f"{path}, line {number}"
+            place = f"{path}, line {number}: "
             if len(line) > MAX_LINE_CHARACTERS:
                 yield place, InputError(f"it has over {MAX_LINE_CHARACTERS:,} characters"), 1
                 while line and not line.endswith("\n"):

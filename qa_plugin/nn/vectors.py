@@ -13,14 +13,12 @@ import torch
 from allennlp.data import Vocabulary
 from allennlp.modules import TokenEmbedder
 from allennlp.modules.token_embedders.embedding import EmbeddingsTextFile
-from spacy.strings import hash_string
+from spacy.strings import get_string_id
 from spacy.symbols import IDS
 
-from qa_plugin.core.errors import InputError
+from qa_plugin.core.errors import InputError, readable
 
 logger = logging.getLogger(__name__)
-
-SYMBOLS = {key: word for word, key in IDS.items()}
 
 Entry = tuple[str, Callable[[], Any]]  # a word, and how to get its vector if it is wanted
 
@@ -44,12 +42,13 @@ class FixedVectors(TokenEmbedder):
         namespace: str = "tokens",
     ) -> None:
         super().__init__()
-        found = {}
+        found: dict[str, Any] = {}
         if pretrained_file:
             seen = vocab.get_token_to_index_vocabulary(namespace)
-            found = _read(pretrained_file, embedding_dim, set(seen), common_words)
+            with readable(pretrained_file):
+                found, common = _read(pretrained_file, embedding_dim, set(seen), common_words)
             logger.info("Kept %d vectors from %s", len(found), pretrained_file)
-            vocab.add_tokens_to_namespace(list(found), namespace)
+            vocab.add_tokens_to_namespace(common, namespace)
         table = numpy.zeros((vocab.get_vocab_size(namespace), embedding_dim), numpy.float16)
         if found:
             for word, index in vocab.get_token_to_index_vocabulary(namespace).items():
@@ -63,17 +62,22 @@ class FixedVectors(TokenEmbedder):
         return self.vectors[tokens].float()
 
 
-def _read(source: str, width: int, seen: set[str], common_words: int) -> dict[str, Any]:
+def _read(
+    source: str, width: int, seen: set[str], common_words: int
+) -> tuple[dict[str, Any], list[str]]:
+    """The vectors that are wanted, and the common words among them."""
     wanted = seen | {word.lower() for word in seen}
     is_pipeline = Path(source).is_dir() or (source.isidentifier() and spacy.util.is_package(source))
-    found = {}
+    found, common = {}, []
     for rank, (word, read) in enumerate((_spacy if is_pipeline else _glove)(source, width)):
         # White space is never a token, and would not survive the vocabulary's file.
         if (rank < common_words or word in wanted) and word.split() == [word]:
             found[word] = numpy.array(read(), numpy.float16)
+            if rank < common_words:
+                common.append(word)
     if not found:
         raise InputError(f"{source}: there are no word vectors in it")
-    return found
+    return found, common
 
 
 def _spacy(source: str, width: int) -> Iterator[Entry]:
@@ -83,13 +87,13 @@ def _spacy(source: str, width: int) -> Iterator[Entry]:
     try:
         table = numpy.load(folder / "vectors", mmap_mode="r")
         rows = srsly.read_msgpack(folder / "key2row")
-        words = {hash_string(word): word for word in srsly.read_json(folder / "strings.json")}
+        # A few common words have a fixed symbol for their key, and are not among the strings.
+        words = {get_string_id(w): w for w in [*IDS, *srsly.read_json(folder / "strings.json")]}
     except (OSError, ValueError):
         raise InputError(f"{source}: not a spaCy pipeline with word vectors") from None
     _check_width(source, table.shape[1], width)
     for key, row in rows.items():  # the keys are in order of frequency; the rows are not
-        # A few common words have a fixed symbol for their key, not a hash.
-        yield words.get(key) or SYMBOLS.get(key, ""), partial(table.__getitem__, row)
+        yield words.get(key, ""), partial(table.__getitem__, row)
 
 
 def _glove(source: str, width: int) -> Iterator[Entry]:

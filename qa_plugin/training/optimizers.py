@@ -31,6 +31,7 @@ class Muon(Optimizer, torch.optim.AdamW):
         fused = {"fused": True} if torch.__version__ >= "2.4" else {}
         super().__init__(groups, lr=lr, betas=(0.9, 0.98), weight_decay=weight_decay, **fused)
         self._momentum = momentum
+        self.may_use_bf16 = True  # the trainer passes on a model's wish for fp32
         # An LSTM's weight is four gates' matrices, which are cheaper to take one by one.
         self._matrices: dict[torch.Tensor, int] = {
             parameter: 4 if "weight_ih" in name or "weight_hh" in name else 1
@@ -61,16 +62,17 @@ class Muon(Optimizer, torch.optim.AdamW):
         blocks = blocks.view(self._matrices[weight], -1, weight.size(1))
         step_size = group["lr"] * 0.2 * max(blocks.shape[1:]) ** 0.5
         weight.mul_(1 - group["lr"] * group["weight_decay"])
-        weight.add_(orthogonalise(blocks).reshape_as(weight), alpha=-step_size)
+        low = self.may_use_bf16 and has_bf16(weight.device.type)
+        weight.add_(orthogonalise(blocks, low).reshape_as(weight), alpha=-step_size)
 
 
-def orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
+def orthogonalise(matrix: torch.Tensor, bf16: bool = False) -> torch.Tensor:
     """Nearly U Vᵀ, for each U Σ Vᵀ in a batch of matrices."""
     if matrix.size(1) > matrix.size(2):
-        return orthogonalise(matrix.mT).mT
+        return orthogonalise(matrix.mT, bf16).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
     matrix = matrix / matrix.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
-    matrix = matrix.bfloat16() if has_bf16(matrix.device.type) else matrix
+    matrix = matrix.bfloat16() if bf16 else matrix
     for _ in range(5):
         gram = matrix @ matrix.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)

@@ -7,10 +7,12 @@ from allennlp.common.util import is_distributed
 from allennlp.data import TensorDict
 from allennlp.training import GradientDescentTrainer, Trainer
 
-from qa_plugin.data.batching import FILLER
+from qa_plugin.core.errors import InputError, located
+from qa_plugin.data.batching import FILLER, QuestionLoader
 from qa_plugin.data.field import FIELD_NAME
 from qa_plugin.models.base import QaModel
 from qa_plugin.training.checkpointer import save_atomically
+from qa_plugin.training.optimizers import Muon
 
 
 @Trainer.register("qa_trainer", constructor="from_partial_objects")
@@ -22,6 +24,11 @@ class QaTrainer(GradientDescentTrainer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        if isinstance(self.optimizer, Muon) and self.model.precision == "fp32":
+            self.optimizer.may_use_bf16 = False
+        for loader in (self.data_loader, self._validation_data_loader):
+            if isinstance(loader, QuestionLoader):
+                self._check_questions(loader)
         rank = torch.distributed.get_rank() if is_distributed() else 0
         self._seed = (torch.initial_seed() + (rank << 20)) % 2**31
         self._seeded_step: Optional[int] = None
@@ -30,6 +37,14 @@ class QaTrainer(GradientDescentTrainer):
             if "OMP_NUM_THREADS" not in os.environ:  # or each process would take every core
                 processes = int(os.environ["ALLENNLP_PROCS_PER_NODE"])
                 torch.set_num_threads(max(1, torch.get_num_threads() // processes))
+
+    def _check_questions(self, loader: QuestionLoader) -> None:
+        """Now, and not when their batch comes up an epoch later."""
+        for tokenized in loader.known_examples():
+            with located(f"{loader.data_path}, question {tokenized.example.id}"):
+                if tokenized.example.gold is None:
+                    raise InputError("it has no answers, which training and validation need")
+                self.model.check(tokenized)
 
     def batch_outputs(self, batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
         step = self._total_batches_completed

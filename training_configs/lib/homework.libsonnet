@@ -1,9 +1,8 @@
 local data = import 'data.libsonnet';
-local codes = { codes:: 'homework/bpe.codes' };
 
 {
-  minitrain: data.minitrain + codes,
-  full: data.homework + codes + { batch_size:: 32, learning_rate:: 6e-3, warmup_steps:: 100 },
+  minitrain: data.minitrain,
+  full: data.homework + { batch_size:: 32, learning_rate:: 6e-3, warmup_steps:: 100 },
   // What the assignment's encoder lacks: word matches, word order nearby, and distance.
   better_encoder: {
     local width = self.width,
