@@ -48,6 +48,11 @@ class ShippedModel(ModelTestCase):
     def test_trains_saves_and_loads(self):
         self.ensure_model_can_train_save_and_load(self.param_file)
 
+    def test_model_batch_norm_verification(self, monkeypatch):
+        # The check reads the order of layers from hooks, which two lanes would interleave.
+        monkeypatch.setattr("qa_plugin.nn.lanes.LANES", 1)
+        super().test_model_batch_norm_verification()
+
     def test_batch_predictions_are_consistent(self):
         self.ensure_batch_predictions_are_consistent(keys_to_ignore=["answers"])
 

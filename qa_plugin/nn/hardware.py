@@ -31,7 +31,8 @@ def check_precision(precision: str) -> str:
 
 def autocast(precision: str, device: torch.device) -> AbstractContextManager[Any]:
     if precision == "bf16" or (precision == "auto" and has_bf16(device.type)):
-        return torch.autocast(device.type, torch.bfloat16)
+        # Threads share the cache of cast weights, so with it their timing would change gradients.
+        return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
     return nullcontext()
 
 

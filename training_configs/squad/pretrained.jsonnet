@@ -4,4 +4,5 @@
   epochs:: 1,
   warmup_steps:: 200,
   dropout:: 0.0,
+  trainer+: { no_grad: ['word_embeddings'] },  // half of a small encoder's weights, and slow to step
 }
