@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from qa_plugin.data.indexers import ByteIndexer
 from qa_plugin.inference.importing import copy_lstm
+from qa_plugin.nn import nibbles
 from qa_plugin.nn.embedders import CharacterCnn, EntityEmbedder
 from qa_plugin.nn.lstm import BiLstm
 from qa_plugin.nn.matching import match_features
@@ -103,3 +104,10 @@ def test_muon_steps_along_the_polar_factor(shape):
     matrix = torch.randn(shape)
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     assert torch.linalg.matrix_norm(orthogonalise(matrix[None])[0].float() - left @ right, 2) < 0.4
+
+
+def test_four_bits_keep_a_vector_within_a_seventh_of_its_length():
+    table = torch.randn(50, 300) * torch.arange(50)[:, None]
+    packed, steps = nibbles.pack(table)
+    assert (packed.dtype, packed.shape) == (torch.uint8, (50, 150))
+    assert ((nibbles.unpack(packed, steps) - table).norm(dim=1) <= 0.14 * table.norm(dim=1)).all()

@@ -166,3 +166,23 @@ def test_cloze_windows_are_centred_on_whole_mentions():
     tokenized = READER.tokenize(example("@placeholder", text, candidates=candidates))
     assert list(MentionWindows(19).windows(tokenized)) == [(0, 10, 0, 1), (12, 24, 21, 22)]
     assert tokenized.answer(0, 1, 1.0).text == "New York"
+
+
+def test_most_training_batches_read_an_excerpt_around_the_answer():
+    plan = SlidingWindows(excerpt=20)
+    words = [f"w{i}" for i in range(100)]
+    examples = [
+        READER.tokenize(example("Which?", " ".join(words), gold=gold))
+        for gold in [
+            *((Answer(words[i]),) for i in (0, 50, 99)),
+            (Answer(" ".join(words[:30])),),
+            (),
+        ]
+    ]
+    batches = [plan.training_batch(examples) for _ in range(200)]
+    whole = [[(0, 100, 0, 100)]]
+    cut = [batch for batch in batches if batch != whole * 5]
+    assert 130 < len(cut) < 170
+    assert all(b[0] == [(0, 20, 0, 20)] and b[2] == [(80, 100, 80, 100)] for b in cut)
+    assert all(batch[3:] == whole * 2 for batch in cut)
+    assert {batch[1][0].start for batch in cut} == set(range(35, 47))

@@ -15,7 +15,7 @@
     type: 'qa_pretrained_transformer',
     pretrained_file: $.encoder,
     dropout: $.dropout,
-    windows: { type: 'qa_sliding', size: 384, overlap: 128 },
+    windows: { type: 'qa_sliding', size: 384, overlap: 128, excerpt: $.excerpt },
   },
   trainer+: { optimizer: { type: 'adamw', lr: $.learning_rate }, grad_norm: 1 },
 }

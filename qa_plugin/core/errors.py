@@ -2,6 +2,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib.util import find_spec
 from lzma import LZMAError
 from tarfile import TarError
 
@@ -25,6 +26,11 @@ def readable(path: object) -> Iterator[None]:
         yield
     except (OSError, EOFError, UnicodeError, LZMAError, zlib.error, TarError) as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def require(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(f"this needs the extra `{extra}`: in a clone, pip install '.[{extra}]'")
 
 
 _faults: ContextVar[list[InputError] | None] = ContextVar("faults", default=None)

@@ -49,6 +49,12 @@ class TokenizedExample:
         first, last = passage.to_characters(start - offset, end - offset)
         return Answer(passage.text[first:last], first, last, index, score)
 
+    def first_token(self, answer: Answer) -> int | None:
+        if answer.start is None or answer.end is None:
+            return None
+        first, _ = self.passages[answer.passage_index].to_tokens(answer.start, answer.end)
+        return self.bounds[answer.passage_index] + first
+
     def to_json(self) -> dict[str, Any]:
         """AllenNLP's `sanitize` calls this."""
         return asdict(self.example)

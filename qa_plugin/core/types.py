@@ -49,11 +49,14 @@ class Example:
     question_tokens: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        check_sizes(self.question, sum(len(passage.text) for passage in self.passages))
+        check_sizes(self.question, self.passage_characters())
         _check_limit("the list of passages", len(self.passages), MAX_PASSAGES, "items")
         _check_limit("the list of candidates", len(self.candidates or ()), MAX_CANDIDATES, "items")
         for answer in self.gold or ():
             self._check_place(answer)
+
+    def passage_characters(self) -> int:
+        return sum(len(passage.text) for passage in self.passages)
 
     def _check_place(self, answer: Answer) -> None:
         if answer.start is None:

@@ -19,7 +19,11 @@ FIELD_NAME = "questions"
 STEM_LENGTH = 5
 
 
-class QuestionBatch(TypedDict):
+class _GivenVectors(TypedDict, total=False):
+    vectors: torch.Tensor  # (slots, width), in the place of what the model would embed
+
+
+class QuestionBatch(_GivenVectors):
     """Each distinct word is indexed once. Texts point at its slot; slot 0 is padding."""
 
     words: TextFieldTensors  # (1, slots, ...)
@@ -96,6 +100,13 @@ def make_batch(
         "question": _padded([list(map(slot, e.question)) for e in examples]),
         "passage": _padded([list(chain(*(slots[id(p)] for p in e.passages))) for e in examples]),
         "examples": examples,
+    }
+
+
+def words_at(words: TextFieldTensors, slots: torch.Tensor) -> TextFieldTensors:
+    return {
+        name: {key: tensor[:, slots] for key, tensor in tensors.items()}
+        for name, tensors in words.items()
     }
 
 

@@ -1,11 +1,12 @@
 import logging
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from allennlp.data import Vocabulary
+from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 
+from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer
 from qa_plugin.data.field import QuestionBatch
@@ -19,6 +20,12 @@ logger = logging.getLogger(__name__)
 LOSS_WEIGHT = "loss_weight"  # how many questions a batch's loss is the mean of
 
 
+class Attention(NamedTuple):
+    first: int  # the window's first token
+    c2q: torch.Tensor  # (window tokens, question tokens)
+    q2c: torch.Tensor  # (window tokens,)
+
+
 class QaModel(Model):
     """
     What all our models share: precision, metrics and the shape of the output.
@@ -29,6 +36,7 @@ class QaModel(Model):
 
     default_predictor = "qa_answers"
     cloze = False
+    reads_rows_singly = False
 
     def __init__(self, vocab: Vocabulary, precision: str = "auto", **kwargs: Any) -> None:
         super().__init__(vocab, **kwargs)
@@ -38,6 +46,14 @@ class QaModel(Model):
 
     def check(self, example: TokenizedExample) -> None:
         """Raise an `InputError` if this model cannot answer such a question."""
+
+    def embed(self, words: TextFieldTensors) -> torch.Tensor:
+        """Each word's vector before any context, (slots, width), which saliency is taken of."""
+        raise InputError("an ensemble or an exported model has no gradients to interpret")
+
+    def attention(self, batch: QuestionBatch, tokens: list[int]) -> list[Attention] | None:
+        """For each question, that of the window around its token, if the model has such maps."""
+        return None
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         totals = self.totals
@@ -62,7 +78,7 @@ class QaModel(Model):
             with autocast(self.precision, chunk.forms.device):
                 return function(chunk)
 
-        chunks = in_chunks(batch, rows)
+        chunks = in_chunks(batch, rows, self.reads_rows_singly)
         return list(zip(chunks, map_in_lanes(run, chunks, self), strict=True))
 
     def loss_output(self, losses: torch.Tensor, examples: list[TokenizedExample]) -> dict[str, Any]:

@@ -2,18 +2,20 @@ from typing import Any
 
 import torch
 from allennlp.common import Lazy
-from allennlp.data import Vocabulary
+from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 from allennlp.modules import Seq2SeqEncoder, TextFieldEmbedder
 from torch.nn import functional
 
+from qa_plugin.data.field import QuestionBatch
+from qa_plugin.models.base import Attention
 from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.models.rows import Rows, Texts
 from qa_plugin.nn.build import build
 from qa_plugin.nn.dropout import SequenceDropout
 from qa_plugin.nn.hardware import lowered
 from qa_plugin.nn.heads import Head, HeadInput, NullHead
-from qa_plugin.nn.interaction import Encoded, Interaction
+from qa_plugin.nn.interaction import AttentionFlow, Encoded, Interaction
 from qa_plugin.nn.lanes import Tensors
 from qa_plugin.nn.matching import MATCH_FEATURES, match_features
 
@@ -57,9 +59,11 @@ class Bidaf(ExtractiveModel):
         self.cloze = self.head.single_token
         self.dropout = SequenceDropout(dropout)
 
+    def embed(self, words: TextFieldTensors) -> torch.Tensor:
+        return self.embedder(words)[0]
+
     def score(self, rows: Rows) -> Tensors:
-        words = lowered(self.word_encoder(self.embedder(rows.words), None)[0])
-        passage, question = self._encode(words, rows.passage), self._encode(words, rows.question)
+        passage, question = self._encode_both(rows)
         fused = self.dropout(self.interaction(passage, question))
         if self._exact_match:
             forms = rows.forms[rows.passage.row_slots], rows.forms[rows.question.row_slots]
@@ -71,6 +75,28 @@ class Bidaf(ExtractiveModel):
         return (
             [logits, self.null(logits[:, :, -1], modelled, passage.mask)] if self.null else [logits]
         )
+
+    def attention(self, batch: QuestionBatch, tokens: list[int]) -> list[Attention] | None:
+        flow, examples = self.interaction, batch["examples"]
+        if not (isinstance(flow, AttentionFlow) and flow.both_ways):
+            return None
+        nearest = [
+            min(self._plan.windows(example), key=lambda window: window.distance_to(token))
+            for example, token in zip(examples, tokens, strict=True)
+        ]
+        found = {}
+        for rows, (c2q, q2c) in self.map_rows(
+            lambda rows: flow.maps(*self._encode_both(rows)), batch, list(enumerate(nearest))
+        ):
+            for row, index in enumerate(rows.question_index.tolist()):
+                start, end = nearest[index][:2]
+                real = c2q[row, : end - start, : len(examples[index].question)]
+                found[index] = Attention(start, real, q2c[row, 0, : end - start])
+        return [found[index] for index in range(len(examples))]
+
+    def _encode_both(self, rows: Rows) -> tuple[Encoded, Encoded]:
+        words = lowered(self.word_encoder(rows.embedded(self.embed)[None], None)[0])
+        return self._encode(words, rows.passage), self._encode(words, rows.question)
 
     def _encode(self, words: torch.Tensor, texts: Texts) -> Encoded:
         mask = texts.slots > 0

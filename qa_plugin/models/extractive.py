@@ -12,7 +12,7 @@ from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer
 from qa_plugin.data.field import QuestionBatch
 from qa_plugin.models.base import QaModel, labelled
-from qa_plugin.models.rows import Rows
+from qa_plugin.models.rows import Row, Rows
 from qa_plugin.nn.lanes import Tensors
 from qa_plugin.nn.spans import NO_ANSWER, SpanScores
 from qa_plugin.nn.windows import SlidingWindows, WindowPlan
@@ -87,14 +87,15 @@ class ExtractiveModel(QaModel):
         unanswerable = self.learns_no_answer and not example.example.gold
         return [NO_ANSWER] if unanswerable else example.gold_spans
 
+    def plan_rows(self, examples: list[TokenizedExample]) -> list[Row]:
+        plan = self._plan
+        planned = plan.training_batch(examples) if self.training else map(plan.windows, examples)
+        return [(index, window) for index, windows in enumerate(planned) for window in windows]
+
     def span_scores(self, batch: QuestionBatch) -> list[SpanScores]:
         """Score the windows and gather their logits back onto the passages' tokens."""
         examples, shape = batch["examples"], batch["passage"].shape
-        plan = self._plan.training_windows if self.training else self._plan.windows
-        rows = [
-            (index, window) for index, example in enumerate(examples) for window in plan(example)
-        ]
-        scored = self.map_rows(self.score, batch, rows)
+        scored = self.map_rows(self.score, batch, self.plan_rows(examples))
 
         places = torch.cat([chunk.place_in_batch for chunk, _ in scored])
         kept = torch.cat([outputs[0][chunk.kept] for chunk, outputs in scored]).float()

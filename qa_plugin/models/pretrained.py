@@ -2,7 +2,7 @@ import json
 from typing import Any, Optional
 
 import torch
-from allennlp.data import Vocabulary
+from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 from transformers import AutoConfig, AutoModelForQuestionAnswering
 from transformers.modeling_utils import no_init_weights
@@ -11,9 +11,9 @@ from qa_plugin.data.archived import archived_text
 from qa_plugin.data.subwords import fast_tokenizer
 from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.models.rows import Rows
-from qa_plugin.models.source import PASSAGE
+from qa_plugin.models.source import PASSAGE, QUESTION
 from qa_plugin.nn.dropout import SequenceDropout
-from qa_plugin.nn.hardware import in_fp32
+from qa_plugin.nn.hardware import in_fp32, lowered
 from qa_plugin.nn.lanes import Tensors
 from qa_plugin.nn.packing import Packing
 
@@ -56,22 +56,31 @@ class PretrainedTransformer(ExtractiveModel):
         self.encoder = network.base_model.float()
         self.pointers = torch.nn.Parameter(network.qa_outputs.weight.data.float().t().contiguous())
         for module in list(self.encoder.modules()):
+            if type(module).__name__.endswith("SelfAttention"):
+                module.register_forward_pre_hook(_lower_inputs)
             for name, child in module.named_children():
                 if isinstance(child, torch.nn.Dropout):
                     setattr(module, name, SequenceDropout(dropout))
 
+    def embed(self, words: TextFieldTensors) -> torch.Tensor:
+        return self.encoder.get_input_embeddings()(words["subwords"]["ids"][0])
+
     def score(self, rows: Rows) -> Tensors:
         question = rows.question.row_slots[:, : self._max_question_tokens]
         passage, ids = rows.passage.row_slots, rows.words["subwords"]["ids"][0]
-        before, between, after = (ids.new_tensor(m).expand(len(passage), -1) for m in self._markers)
+        before, between, after = (
+            ids.new_tensor(m).expand(passage.size(0), -1) for m in self._markers
+        )
         parts = [before, ids[question], between, ids[passage], after]
         packing = Packing([before >= 0, question > 0, between >= 0, passage > 0, after >= 0])
-        inputs = {
-            "input_ids": packing.pack(parts).masked_fill(
-                ~packing.mask, self.encoder.config.pad_token_id
-            ),
-            "attention_mask": packing.mask.long(),
-        }
+        inputs = {"attention_mask": packing.mask.long()}
+        if rows.vectors is None:
+            padding = self.encoder.config.pad_token_id
+            inputs["input_ids"] = packing.pack(parts).masked_fill(~packing.mask, padding)
+        else:
+            vectors = list(map(self.encoder.get_input_embeddings(), parts))
+            vectors[QUESTION], vectors[PASSAGE] = rows.vectors[question], rows.vectors[passage]
+            inputs["inputs_embeds"] = packing.pack(vectors)
         if getattr(self.encoder.config, "type_vocab_size", 1) > 1:
             types = map(torch.full_like, parts, self._types)
             inputs["token_type_ids"] = packing.pack(list(types))
@@ -80,6 +89,11 @@ class PretrainedTransformer(ExtractiveModel):
             logits = states.float() @ self.pointers
         of_passage = packing.unpack(logits, PASSAGE)[:, :, None]
         return [of_passage, logits[:, 0]] if self.learns_no_answer else [of_passage]
+
+
+def _lower_inputs(attention: torch.nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """BERT's fp32 mask would lift its attention scores to fp32, which halves the speed."""
+    return tuple(lowered(x) if torch.is_tensor(x) and x.is_floating_point() else x for x in inputs)
 
 
 def _describe(model_name: Optional[str]) -> str:

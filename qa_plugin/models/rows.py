@@ -1,7 +1,7 @@
 """A batch as a network sees it: chunks of rows, each row a question beside one window."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy
@@ -10,7 +10,7 @@ from allennlp.data import TextFieldTensors
 from torch.nn import functional
 
 from qa_plugin.data.batching import batches_by_length
-from qa_plugin.data.field import QuestionBatch
+from qa_plugin.data.field import QuestionBatch, words_at
 from qa_plugin.nn.hardware import rounded_up
 from qa_plugin.nn.lanes import lane_count
 from qa_plugin.nn.windows import Window
@@ -56,10 +56,8 @@ class Rows:
         slots = used.nonzero()[:, 0]
         slots = functional.pad(slots, (0, rounded_up(len(slots), 64) - len(slots)))
 
-        self.words: TextFieldTensors = {
-            name: {key: tensor[:, slots] for key, tensor in tensors.items()}
-            for name, tensors in batch["words"].items()
-        }
+        self.words = words_at(batch["words"], slots)
+        self.vectors = batch["vectors"][slots] if "vectors" in batch else None
         self.forms = batch["forms"][slots]
         self.question = _distinct(new_slot[question], (index for index, _ in rows))
         self.passage = _distinct(new_slot[passage], (_identity(batch, *row) for row in rows))
@@ -67,10 +65,14 @@ class Rows:
         self.kept = (position >= keep_start) & (position < keep_end)
         self.place_in_batch = (index * length + position)[self.kept]
 
+    def embedded(self, embed: Callable[[TextFieldTensors], torch.Tensor]) -> torch.Tensor:
+        """(slots, width). Saliency brings vectors of its own."""
+        return embed(self.words) if self.vectors is None else self.vectors
 
-def in_chunks(batch: QuestionBatch, rows: Sequence[Row]) -> list[Rows]:
+
+def in_chunks(batch: QuestionBatch, rows: Sequence[Row], singly: bool = False) -> list[Rows]:
     """Rows of like length together, in at least one chunk for each lane."""
-    size = math.ceil(len(rows) / lane_count(batch["passage"].device))
+    size = 1 if singly else math.ceil(len(rows) / lane_count(batch["passage"].device))
     lengths = [window.end - window.start for _, window in rows]
     chunks = batches_by_length(lengths, size, MAX_CHUNK_TOKENS)
     return [Rows(batch, [rows[i] for i in chunk]) for chunk in chunks]

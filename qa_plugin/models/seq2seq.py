@@ -3,7 +3,7 @@ from typing import Any, Optional
 
 import torch
 from allennlp.common import Lazy
-from allennlp.data import Vocabulary
+from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 from allennlp.nn.beam_search import BeamSearch
 from torch.nn import functional
@@ -50,6 +50,9 @@ class Seq2seqTransformer(QaModel):
             source.output_dim, vocab.get_vocab_size(), self._unknown, decoder, copy
         )
         self._search = beam_search.construct(end_index=BOUNDARY, min_steps=1, vocab=vocab)
+
+    def embed(self, words: TextFieldTensors) -> torch.Tensor:
+        return self.source.embed(words)
 
     def check(self, example: TokenizedExample) -> None:
         if len(example) > MAX_PASSAGE_TOKENS:

@@ -2,6 +2,7 @@
 
 import torch
 from allennlp.common import FromParams, Lazy
+from allennlp.data import TextFieldTensors
 from allennlp.modules import Seq2SeqEncoder, TextFieldEmbedder
 from torch.nn import functional
 
@@ -12,7 +13,7 @@ from qa_plugin.nn.hardware import lowered
 from qa_plugin.nn.matching import MATCH_FEATURES, match_features
 from qa_plugin.nn.packing import Packing
 
-PASSAGE = 3  # its place among the five parts of a source
+QUESTION, PASSAGE = 1, 3  # their places among the five parts of a source
 
 
 class SourceEncoder(torch.nn.Module, FromParams):
@@ -41,11 +42,14 @@ class SourceEncoder(torch.nn.Module, FromParams):
         self.encoder = build(encoder, width)
         self.output_dim = self.encoder.get_output_dim()
 
+    def embed(self, words: TextFieldTensors) -> torch.Tensor:
+        return self.word_norm(self.embedder(words)[0])
+
     def forward(self, rows: Rows) -> tuple[torch.Tensor, Packing]:
         """-> (rows, source length, width), and where the parts lie in it"""
         question, passage = rows.question.row_slots, rows.passage.row_slots
-        words = self.word_norm(self.embedder(rows.words)[0])
-        bos, sep, eos = (torch.full_like(question[:, :1], len(words) + i) for i in range(3))
+        words = rows.embedded(self.embed)
+        bos, sep, eos = (torch.zeros_like(question[:, :1]) + words.size(0) + i for i in range(3))
         parts = [bos, question, sep, passage, eos]
         packing = Packing([part > 0 for part in parts])
         table = lowered(torch.cat([words, self.marker_embedding]))
@@ -61,7 +65,7 @@ def _features(question: torch.Tensor, passage: torch.Tensor) -> list[torch.Tenso
     half = MATCH_FEATURES + 1
     of_question = functional.pad(match_features(question, passage), (1, 0), value=1)
     of_passage = functional.pad(match_features(passage, question), (1, 0), value=1)
-    marker = of_question.new_zeros(len(question), 1, 2 * half)
+    marker = of_question.new_zeros(question.size(0), 1, 2 * half)
     of_question, of_passage = (
         functional.pad(of_question, (0, half)),
         functional.pad(of_passage, (half, 0)),

@@ -1,7 +1,7 @@
 from typing import Any
 
 import torch
-from allennlp.data import Vocabulary
+from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 
 from qa_plugin.models.extractive import ExtractiveModel
@@ -24,6 +24,9 @@ class SpanTransformer(ExtractiveModel):
         self.source = source
         self.start = Pointer(source.output_dim)
         self.end = Pointer(source.output_dim)
+
+    def embed(self, words: TextFieldTensors) -> torch.Tensor:
+        return self.source.embed(words)
 
     def score(self, rows: Rows) -> Tensors:
         states, packing = self.source(rows)

@@ -38,7 +38,7 @@ class Coattention(Interaction):
 
 
 def _with_sentinel(text: Encoded, sentinel: torch.Tensor) -> Encoded:
-    first = sentinel.to(text.states.dtype).expand(len(text.mask), 1, -1)
+    first = sentinel.to(text.states.dtype).expand(text.mask.size(0), 1, -1)
     return Encoded(
         torch.cat([first, text.states], 1), functional.pad(text.mask, (1, 0), value=True)
     )
@@ -61,7 +61,7 @@ class DynamicPointer(Head):
 
     def forward(self, inputs: HeadInput) -> torch.Tensor:
         _, states, mask = inputs
-        rows = torch.arange(len(states), device=states.device)
+        rows = torch.arange(states.size(0), device=states.device)
         of_tokens = [scorer.of_token(states) for scorer in self.scorers]
         guesses, memory, logits = [states[:, 0], states[:, 0]], None, []
         for _ in range(self._iterations):

@@ -1,6 +1,7 @@
-"""What this machine can do: bf16, and an allocator that keeps its memory."""
+"""What this machine can do: bf16, an allocator that keeps its memory, and compiled kernels."""
 
 import ctypes
+import os
 import platform
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -49,6 +50,15 @@ def rounded_up(size: int, unit: int = 4) -> int:
     """To one of a few sizes: the CPU's kernels are compiled, and cached, for each shape anew."""
     unit = max(unit, 1 << max(0, size.bit_length() - 5))
     return -(-size // unit) * unit
+
+
+def keep_few_kernels() -> None:
+    """
+    For input sorted by length, where a shape seldom returns: oneDNN would keep a thousand kernels,
+    and memory would grow with the file. It reads these when it first runs.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "128")
 
 
 @cache

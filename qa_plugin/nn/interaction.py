@@ -8,7 +8,7 @@ from allennlp.modules.matrix_attention import MatrixAttention
 
 from qa_plugin.nn.build import build
 from qa_plugin.nn.fusion import Fusion
-from qa_plugin.nn.masking import attend, masked
+from qa_plugin.nn.masking import attend, attention_weights, masked
 
 
 class Encoded(NamedTuple):
@@ -46,20 +46,25 @@ class AttentionFlow(Interaction):
     ) -> None:
         super().__init__()
         self._c2q, self._q2c = c2q, q2c
+        self.both_ways = c2q and q2c
         self.similarity = build(similarity, input_dim) if c2q or q2c else None
         self.fusion = build(fusion, (4 if q2c else 3) * input_dim)
         self.output_dim = self.fusion.output_dim
 
+    def maps(self, passage: Encoded, question: Encoded) -> tuple[torch.Tensor, torch.Tensor]:
+        """C2Q (batch, passage steps, question steps) and Q2C (batch, 1, passage steps)."""
+        assert self.similarity
+        similarity = self.similarity(passage.states, question.states)
+        best_match = masked(similarity, question.mask[:, None]).max(-1).values
+        c2q = attention_weights(similarity, question.mask)
+        return c2q, attention_weights(best_match[:, None], passage.mask)
+
     def forward(self, passage: Encoded, question: Encoded) -> torch.Tensor:
         states = passage.states
         if self.similarity:
-            similarity = self.similarity(states, question.states)
-        if self._c2q:
-            from_question = attend(similarity, question.mask, question.states)
-        else:
-            from_question = question.mean().expand_as(states)
+            c2q, q2c = (weights.to(states.dtype) for weights in self.maps(passage, question))
+        from_question = c2q @ question.states if self._c2q else question.mean().expand_as(states)
         parts = [states, from_question, states * from_question]
         if self._q2c:
-            best_match = masked(similarity, question.mask[:, None]).max(-1).values
-            parts.append(states * attend(best_match[:, None], passage.mask, states))
+            parts.append(states * (q2c @ states))
         return self.fusion(parts)

@@ -6,8 +6,9 @@ two independent halves, each with half the cores, finish well before one whole b
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from os import getpid
 from typing import Any, Optional, TypeVar
@@ -15,6 +16,7 @@ from typing import Any, Optional, TypeVar
 import torch
 
 T = TypeVar("T")
+R = TypeVar("R")
 Tensors = Sequence[torch.Tensor]
 
 LANES = 2
@@ -22,7 +24,19 @@ _lane = threading.local()
 
 
 def lane_count(device: torch.device) -> int:
-    return LANES if device.type == "cpu" and torch.get_num_threads() % LANES == 0 else 1
+    if device.type != "cpu" or getattr(_lane, "undivided", False):
+        return 1
+    return 1 if torch.get_num_threads() % LANES else LANES
+
+
+@contextmanager
+def one_lane() -> Iterator[None]:
+    """For gradients of anything but parameters, which are all that lanes pass back."""
+    before, _lane.undivided = getattr(_lane, "undivided", False), True
+    try:
+        yield
+    finally:
+        _lane.undivided = before
 
 
 def generator() -> Optional[torch.Generator]:
@@ -30,15 +44,22 @@ def generator() -> Optional[torch.Generator]:
     return getattr(_lane, "generator", None)
 
 
+def side_by_side(function: Callable[[T], R], items: Sequence[T], device: torch.device) -> list[R]:
+    """`[function(item) for item in items]`, without gradients."""
+    divided = len(items) > 1 and lane_count(device) > 1
+    return list((_pool().map if divided else map)(torch.no_grad()(function), items))
+
+
 def map_in_lanes(
     function: Callable[[T], Tensors], chunks: Sequence[T], module: torch.nn.Module
 ) -> list[Tensors]:
     """`[function(chunk) for chunk in chunks]`, differentiable in the parameters of `module`."""
-    if len(chunks) == 1 or lane_count(next(module.parameters()).device) == 1:
+    device = next(module.parameters()).device
+    if len(chunks) == 1 or lane_count(device) == 1:
         return [function(chunk) for chunk in chunks]
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     if not (torch.is_grad_enabled() and parameters):
-        return list(_pool().map(torch.no_grad()(function), chunks))
+        return side_by_side(function, chunks, device)
 
     def forward(chunk: T, seed: int) -> Tensors:
         _lane.generator = torch.Generator().manual_seed(seed)
@@ -87,6 +108,7 @@ def _start_pool(process: int, threads: int) -> ThreadPoolExecutor:
     def take_share(_: int) -> None:
         torch.get_num_threads()  # torch's lazy set-up of a thread would undo the next line
         torch.set_num_threads(threads // LANES)
+        _lane.undivided = True
         started.wait()
 
     pool = ThreadPoolExecutor(LANES, thread_name_prefix="lane")

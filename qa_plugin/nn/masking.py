@@ -9,6 +9,11 @@ def masked(scores: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     return scores.float().masked_fill(~mask, EXCLUDED)
 
 
+def attention_weights(scores: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """(batch, queries, keys), (batch, keys) -> (batch, queries, keys)"""
+    return masked(scores, mask[:, None]).softmax(-1)
+
+
 def attend(scores: torch.Tensor, mask: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
     """(batch, queries, keys), (batch, keys), (batch, keys, width) -> (batch, queries, width)"""
-    return masked(scores, mask[:, None]).softmax(-1).to(values.dtype) @ values
+    return attention_weights(scores, mask).to(values.dtype) @ values

@@ -9,8 +9,11 @@ class Packing:
     def __init__(self, masks: list[torch.Tensor]) -> None:
         self._masks = masks
         joined = torch.cat(masks, 1)
-        length = min(rounded_up(int(joined.sum(1).max())), joined.size(1))
-        self._order = (~joined).int().sort(dim=1, stable=True).indices[:, :length]
+        longest, steps = joined.sum(1).max(), joined.size(1)
+        # An export must keep the length a tensor, and its runtime compiles no kernels.
+        length = longest if torch.jit.is_tracing() else rounded_up(int(longest))
+        gaps_last = torch.arange(steps, device=joined.device) + steps * (~joined).long()
+        self._order = gaps_last.argsort(1)[:, :length]
         self.mask = joined.gather(1, self._order)
 
     def pack(self, parts: list[torch.Tensor]) -> torch.Tensor:
@@ -19,7 +22,9 @@ class Packing:
 
     def holds(self, part: int) -> torch.Tensor:
         """(rows, length): true at the tokens of that part."""
-        return self.pack([mask & (index == part) for index, mask in enumerate(self._masks)])
+        return self.pack(
+            [m if i == part else torch.zeros_like(m) for i, m in enumerate(self._masks)]
+        )
 
     def unpack(self, packed: torch.Tensor, part: int) -> torch.Tensor:
         """(rows, length, ...) -> (rows, steps of that part, ...)"""

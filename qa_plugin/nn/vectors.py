@@ -10,6 +10,7 @@ import numpy
 import spacy
 import srsly
 import torch
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
 from allennlp.modules import TokenEmbedder
 from allennlp.modules.token_embedders.embedding import EmbeddingsTextFile
@@ -17,6 +18,7 @@ from spacy.strings import get_string_id
 from spacy.symbols import IDS
 
 from qa_plugin.core.errors import InputError, readable
+from qa_plugin.nn import nibbles
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +34,7 @@ class FixedVectors(TokenEmbedder):
     """
 
     vectors: torch.Tensor
+    lower_case_only = False
 
     def __init__(
         self,
@@ -48,6 +51,8 @@ class FixedVectors(TokenEmbedder):
             with readable(pretrained_file):
                 found, common = _read(pretrained_file, embedding_dim, set(seen), common_words)
             logger.info("Kept %d vectors from %s", len(found), pretrained_file)
+            if self.lower_case_only:
+                common = [word for word in common if word == word.lower()]
             vocab.add_tokens_to_namespace(common, namespace)
         table = numpy.zeros((vocab.get_vocab_size(namespace), embedding_dim), numpy.float16)
         if found:
@@ -60,6 +65,36 @@ class FixedVectors(TokenEmbedder):
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.vectors[tokens].float()
+
+
+@TokenEmbedder.register("qa_compact_vectors")
+class CompactVectors(FixedVectors):
+    """
+    For a small archive: lower-case words only, at four bits a number. The model trains on the
+    rounded vectors, so nothing is lost afterwards. Columns are standardised to share the levels.
+    """
+
+    steps: torch.Tensor
+    lower_case_only = True
+
+    def __init__(self, embedding_dim: int, common_words: int = 160_000, **kwargs: Any) -> None:
+        if embedding_dim % 2:
+            raise ConfigurationError("qa_compact_vectors needs an even embedding_dim")
+        super().__init__(embedding_dim=embedding_dim, common_words=common_words, **kwargs)
+        known = self.vectors.any(1)
+        table = self.vectors[known].float()
+        if len(table) > 1:
+            deviation, mean = torch.std_mean(table, 0)
+            table = (table - mean) / (2 * deviation).clamp(min=1e-6)
+        self.vectors = torch.zeros(len(known), embedding_dim // 2, dtype=torch.uint8)
+        self.register_buffer("steps", torch.zeros(len(known), 1, dtype=torch.float16))
+        self.vectors[known], self.steps[known] = nibbles.pack(table)
+
+    def get_output_dim(self) -> int:
+        return 2 * self.vectors.size(1)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return nibbles.unpack(self.vectors[tokens], self.steps[tokens])
 
 
 def _read(

@@ -1,15 +1,17 @@
 """Plans that cut a question's passages into windows, which a network reads independently."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 import torch
 from allennlp.common import Registrable
 from allennlp.common.checks import ConfigurationError
 
 from qa_plugin.core.tokenized import TokenizedExample
+
+WHOLE_BATCHES = 0.25
 
 
 class Window(NamedTuple):
@@ -20,6 +22,10 @@ class Window(NamedTuple):
     keep_start: int
     keep_end: int
 
+    def distance_to(self, token: int) -> int:
+        """Zero if the window keeps it."""
+        return max(0, self.keep_start - token, token + 1 - self.keep_end)
+
 
 class WindowPlan(Registrable):
     def __init__(self, max_training_windows: int) -> None:
@@ -27,6 +33,9 @@ class WindowPlan(Registrable):
 
     def windows(self, example: TokenizedExample) -> Iterator[Window]:
         raise NotImplementedError
+
+    def training_batch(self, examples: Sequence[TokenizedExample]) -> list[list[Window]]:
+        return list(map(self.training_windows, examples))
 
     def training_windows(self, example: TokenizedExample) -> list[Window]:
         """At most `max_training_windows`: those of gold answers first, then others at random."""
@@ -46,13 +55,29 @@ class WindowPlan(Registrable):
 
 @WindowPlan.register("qa_sliding")
 class SlidingWindows(WindowPlan):
-    """Equal windows of at most `size` passage tokens. Neighbours split their overlap in half."""
+    """
+    Equal windows of at most `size` passage tokens. Neighbours split their overlap in half.
 
-    def __init__(self, size: int = 400, overlap: int = 100, max_training_windows: int = 8) -> None:
+    With `excerpt`, three training batches in four read only that many tokens around the answer,
+    which costs far less. The fourth keeps the model used to whole passages.
+    """
+
+    def __init__(
+        self,
+        size: int = 400,
+        overlap: int = 100,
+        max_training_windows: int = 8,
+        excerpt: Optional[int] = None,
+    ) -> None:
         super().__init__(max_training_windows)
         if not 0 <= overlap < size:
             raise ConfigurationError(f"the overlap ({overlap}) must be less than the size ({size})")
-        self._size, self._overlap = size, overlap
+        self._size, self._overlap, self._excerpt = size, overlap, excerpt
+
+    def training_batch(self, examples: Sequence[TokenizedExample]) -> list[list[Window]]:
+        if not self._excerpt or torch.rand(()) < WHOLE_BATCHES:
+            return super().training_batch(examples)
+        return [_excerpt(e, self._excerpt) or self.training_windows(e) for e in examples]
 
     def windows(self, example: TokenizedExample) -> Iterator[Window]:
         overlap, half = self._overlap, self._overlap // 2
@@ -67,6 +92,18 @@ class SlidingWindows(WindowPlan):
                 keep_start = start + half if index else first
                 keep_end = next_start + half if index + 1 < count else last
                 yield Window(start, next_start + overlap, keep_start, keep_end)
+
+
+def _excerpt(example: TokenizedExample, size: int) -> list[Window]:
+    """A random window with the first answer inside, clear of any cut; none if that cannot be."""
+    if len(example.passages) > 1 or not example.gold_spans or len(example) <= size:
+        return []
+    (start, end), margin = example.gold_spans[0], size // 5
+    if end - start + 2 * margin > size:
+        return []
+    first = int(torch.randint(end + margin - size, start - margin + 1, ()))
+    first = max(0, min(first, len(example) - size))
+    return [Window(first, first + size, first, first + size)]
 
 
 @WindowPlan.register("qa_mentions")

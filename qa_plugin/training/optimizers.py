@@ -4,6 +4,7 @@ import torch
 from allennlp.training.optimizers import Optimizer, make_parameter_groups
 
 from qa_plugin.nn.hardware import has_bf16
+from qa_plugin.nn.lanes import side_by_side
 
 # The quintic that Jordan et al. (2024) fitted to pull singular values towards 1 in five steps.
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
@@ -43,15 +44,19 @@ class Muon(Optimizer, torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        gradients = {}
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                if parameter in self._matrices and parameter.grad is not None:
-                    self._step_matrix(parameter, parameter.grad, group)
-                    gradients[parameter], parameter.grad = parameter.grad, None
+        matrices = [
+            (weight, weight.grad, group)
+            for group in self.param_groups
+            for weight in group["params"]
+            if weight in self._matrices and weight.grad is not None
+        ]
+        device = matrices[0][0].device if matrices else torch.device("cpu")
+        side_by_side(lambda matrix: self._step_matrix(*matrix), matrices, device)
+        for weight, _, _ in matrices:
+            weight.grad = None
         super().step()  # AdamW passes over parameters without a gradient
-        for parameter, gradient in gradients.items():
-            parameter.grad = gradient
+        for weight, gradient, _ in matrices:
+            weight.grad = gradient
 
     def _step_matrix(self, weight: torch.Tensor, gradient: torch.Tensor, group: Any) -> None:
         state = self.state[weight]

@@ -4,6 +4,7 @@
   dropout:: 0.2,
   vectors:: null,  // a GloVe-format file or a spaCy pipeline; null learns them from scratch
   word_dim:: 100,
+  compact_vectors:: false,  // lower case only, at four bits a number
   use_words:: true,
   use_characters:: true,
   exact_match:: false,
@@ -14,7 +15,7 @@
   dataset_reader+: {
     tokenizer: { type: 'qa_spacy' },
     token_indexers: {
-      [if $.use_words then 'words']: { type: 'qa_word', lowercase_tokens: $.vectors == null },
+      [if $.use_words then 'words']: { type: 'qa_word', lowercase_tokens: $.vectors == null || $.compact_vectors },
       [if $.use_characters then 'characters']: { type: 'qa_bytes' },
     },
   },
@@ -26,6 +27,7 @@
       token_embedders: {
         [if $.use_words then 'words']: { embedding_dim: $.word_dim } + (
           if $.vectors == null then { type: 'embedding' }
+          else if $.compact_vectors then { type: 'qa_compact_vectors', pretrained_file: $.vectors }
           else { type: 'qa_vectors', pretrained_file: $.vectors }
         ),
         [if $.use_characters then 'characters']: {
@@ -50,7 +52,7 @@
       condition_on_start: $.condition_on_start,
       dropout: $.dropout,
     },
-    windows: { type: 'qa_sliding', size: 400, overlap: 100 },
+    windows: { type: 'qa_sliding', size: 400, overlap: 100, excerpt: $.excerpt },
     exact_match: $.exact_match,
     dropout: $.dropout,
   },
