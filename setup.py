@@ -1,6 +1,9 @@
 """The one place where dependencies are declared; `make pins` derives requirements.txt from it."""
 
+from shutil import copytree, ignore_patterns
+
 from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
 
 # Python 3.10 can satisfy AllenNLP's own caps (torch 1.12), given two that it forgot.
 CLASSIC = [
@@ -42,7 +45,22 @@ CURRENT = [
     "word2number",
 ]
 
-COMMON = ["bm25s", "PyStemmer", "regex", "subword-nmt"]
+COMMON = ["bm25s", "jinja2", "PyStemmer", "regex", "subword-nmt"]
+
+SERVE = ["fastapi", "fastapi-offline", "uvicorn[standard]"]
+ONNX = [f'{name}; python_version >= "3.11"' for name in ("onnx", "onnxruntime")]
+TOOLS = ["hypothesis", "import-linter", "matplotlib", "mypy", "playwright", "ruff"]
+
+
+class BuildWithBundle(build_py):
+    """Puts what `init` hands out inside the package. In a clone it stands beside it."""
+
+    def run(self):
+        super().run()
+        for name in ("fixtures", "pretrained", "training_configs"):
+            target = f"{self.build_lib}/qa_plugin/bundle/{name}"
+            copytree(name, target, ignore=ignore_patterns(".*"), dirs_exist_ok=True)
+
 
 setup(
     name="qa_plugin",
@@ -50,12 +68,13 @@ setup(
     description="Fast reading comprehension for AllenNLP",
     license="Apache-2.0",
     packages=find_packages(include=["qa_plugin*"]),
-    package_data={"qa_plugin": ["py.typed"]},
+    package_data={"qa_plugin": ["py.typed", "apps/pages/*"]},
+    cmdclass={"build_py": BuildWithBundle},
     python_requires=">=3.10",
     install_requires=[
         *COMMON,
         *(f'{requirement}; python_version < "3.11"' for requirement in CLASSIC),
         *(f'{requirement}; python_version >= "3.11"' for requirement in CURRENT),
     ],
-    extras_require={"dev": ["hypothesis", "import-linter", "matplotlib", "mypy", "ruff"]},
+    extras_require={"serve": SERVE, "onnx": ONNX, "dev": [*SERVE, *ONNX, *TOOLS]},
 )

@@ -22,6 +22,7 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.data.reader import QaReader
 from qa_plugin.inference.predictor import AnswerPredictor
 from qa_plugin.inference.stream import POOL_QUESTIONS, predict_file
+from qa_plugin.nn.hardware import keep_few_kernels
 
 
 class PredictManager(predict._PredictManager):
@@ -40,6 +41,8 @@ class PredictManager(predict._PredictManager):
         if self._batch_size != 1 or any(word.startswith("--b") for word in sys.argv):
             predictor.batch_size = self._batch_size
         pool = self._batch_size if self._input_file == "-" else POOL_QUESTIONS
+        if pool == POOL_QUESTIONS:
+            keep_few_kernels()
         if self._output_file:
             self._output_file.reconfigure(encoding="utf-8")
         with self._output_file or nullcontext():

@@ -1,4 +1,6 @@
 import logging
+import os
+import shutil
 import sys
 from functools import cache
 
@@ -43,3 +45,33 @@ def allennlp(monkeypatch):
         main()
 
     return call
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium and "QA_NEEDS_BROWSER" not in os.environ:
+        pytest.skip("needs Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab on which no script may fail, and nothing may be loaded from another host."""
+    tab, faults = browser.new_page(), []
+    tab.on("pageerror", faults.append)
+    tab.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
+
+    def keep_local(route):
+        if route.request.url.startswith(("file:", "http://127.0.0.1:")):
+            return route.continue_()
+        faults.append(route.request.url)
+        route.abort()
+
+    tab.route("**/*", keep_local)
+    yield tab
+    tab.close()
+    assert faults == []

@@ -21,6 +21,12 @@ FIXTURES = ROOT / "fixtures"
 CONFIGS = ROOT / "training_configs"
 DEV = FIXTURES / "squad" / "dev.json"
 MAIN_MODELS = ["bidaf", "span_transformer", "seq2seq_transformer"]
+WHOLE_FILES = "{ dataset_reader+: { max_instances: null } }"
+# Markup, and emoji that JavaScript counts twice, ahead of the answer.
+AWKWARD_PASSAGE = (
+    "\U0001f469\u200d\U0001f52c\U0001f600 </script><script>document.title = 'run'</script> "
+    "<b>Note</b> &amp; <!-- more. The bridge was designed by Mira Holt in 1932."
+)
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
 
 

@@ -2,10 +2,12 @@ import io
 import json
 import re
 import sys
+import threading
 from contextlib import nullcontext
 from itertools import count, islice
 
 import pytest
+import torch
 from allennlp_models.rc.tools import squad as official
 
 from qa_plugin.core.errors import InputError
@@ -235,3 +237,18 @@ def test_the_real_command_shows_a_fault_without_a_traceback(tmp_path):
     assert result.returncode == 1
     assert "error: fixtures/tab/train.txt, line 1: not JSON" in result.stderr
     assert "Traceback" not in result.stdout + result.stderr
+
+
+def test_batches_side_by_side_give_the_answers_of_one_lane(archive_of):
+    predictor, threads = predictor_of(archive_of("bidaf"), batch_size=3), torch.get_num_threads()
+    names = set()
+    predictor._model.register_forward_hook(lambda *_: names.add(threading.current_thread().name))
+    try:
+        torch.set_num_threads(2)
+        together = predictor.predict_batch_json(dev_inputs())
+    finally:
+        torch.set_num_threads(threads)
+    assert names == {"lane_0", "lane_1"}
+    for line, result in zip(dev_inputs(), together, strict=True):
+        alone = predictor.predict_json(line)
+        assert {**result, "answers": 0} == pytest.approx({**alone, "answers": 0}, abs=1e-5)

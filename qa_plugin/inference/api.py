@@ -10,6 +10,7 @@ from allennlp.models import load_archive
 
 from qa_plugin.core.errors import InputError, located, readable
 from qa_plugin.inference.archives import is_archive
+from qa_plugin.inference.bundle import SHIPPED_ARCHIVE
 from qa_plugin.inference.importing import from_hugging_face
 from qa_plugin.inference.predictor import AnswerPredictor
 from qa_plugin.models.base import QaModel
@@ -68,7 +69,7 @@ class Answerer:
 
 
 def load(
-    model: str | PathLike[str],
+    model: str | PathLike[str] = SHIPPED_ARCHIVE,
     *,
     index: str | PathLike[str] | None = None,
     retrieve: int = 5,
@@ -77,8 +78,9 @@ def load(
     no_answer: bool = False,
 ) -> Answerer:
     """
-    `model` is an archive, or the name or folder of a Hugging Face QA model; `no_answer` says that
-    such a model was trained to abstain. `index` is a stored index, or a file or folder to index.
+    `model` is an archive, by default our BiDAF trained on SQuAD, or the name or folder of a
+    Hugging Face QA model; `no_answer` says that such a model was trained to abstain. `index` is a
+    stored index, or a file or folder to index.
     """
     name = str(model)
     if is_archive(name):

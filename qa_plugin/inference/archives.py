@@ -50,7 +50,10 @@ def write_model(folder: Path, config: Config, weights: dict[str, Any], vocab: Vo
     """`config` needs a `dataset_reader` and a `model`; what else `evaluate` reads is added."""
     loader = {"type": "qa_batches", "batch_size": 64}
     write_config(folder, {**config, "data_loader": loader, "evaluation": {"type": "qa_answers"}})
+    for stale in folder.glob("*.th"):  # of the archive or training run that this one is made from
+        stale.unlink()
     torch.save(weights, folder / "weights.th")
+    shutil.rmtree(folder / "vocabulary", ignore_errors=True)
     vocab.save_to_files(str(folder / "vocabulary"))
     Meta.new().to_file(folder / META_NAME)
 

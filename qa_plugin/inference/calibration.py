@@ -55,7 +55,16 @@ def best_threshold(confidence: numpy.ndarray, gain: numpy.ndarray) -> float:
     return float(between[totals.argmax()])
 
 
-def calibration_error(score: numpy.ndarray, right: numpy.ndarray, bins: int = 10) -> float:
-    """The expected gap between score and accuracy, over equally wide bins of score."""
+def reliability(
+    score: numpy.ndarray, right: numpy.ndarray, bins: int = 10
+) -> list[tuple[int, float, float]]:
+    """The count, mean score and accuracy in each of equally wide bins of score that has any."""
     bin_of = (score * bins).astype(int).clip(max=bins - 1)
-    return float(numpy.abs(numpy.bincount(bin_of, score - right)).sum() / len(score))
+    inside = (bin_of == number for number in numpy.unique(bin_of))
+    return [(int(rows.sum()), score[rows].mean(), right[rows].mean()) for rows in inside]
+
+
+def calibration_error(score: numpy.ndarray, right: numpy.ndarray) -> float:
+    """The expected gap between score and accuracy."""
+    gaps = (count * abs(mean - accuracy) for count, mean, accuracy in reliability(score, right))
+    return float(sum(gaps) / len(score))

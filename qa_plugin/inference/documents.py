@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -19,7 +20,7 @@ JSON_SUFFIXES = {".json", ".jsonl"}
 PASSAGE_CHARACTERS = 1200  # short paragraphs are joined up to this
 LONGEST_PASSAGE = 4000  # longer ones are cut between sentences
 
-SENTENCE = re.compile(
+_SENTENCE = re.compile(
     r"\S.{0,1000}?(?:[.!?]['\")]*(?=\s)|[。！？]|(?=\n\s*\n)|\Z)|\S.{0,1000}(?=\s)|\S.{0,1000}",
     re.DOTALL,
 )
@@ -44,6 +45,13 @@ def passages_in(source: str) -> list[Passage]:
     if not passages:
         raise InputError(f"{source}: found no text; .txt, .md, .json and .jsonl files are read")
     return list(passages.values())
+
+
+def sentences_around(text: str, start: int, end: int) -> tuple[int, int]:
+    """The place of the whole sentences that these characters touch."""
+    before = takewhile(lambda sentence: sentence.start() < end, _SENTENCE.finditer(text))
+    touched = [sentence for sentence in before if start < sentence.end()]
+    return touched[0].start(), touched[-1].end()
 
 
 def _suffix(path: str | PurePath) -> str:
@@ -76,7 +84,7 @@ def _cut(text: str) -> Iterator[tuple[int, int]]:
     units: list[re.Match[str]] = []
     for paragraph in _PARAGRAPH.finditer(text):
         fits = len(paragraph[0]) <= LONGEST_PASSAGE
-        units += [paragraph] if fits else SENTENCE.finditer(text, *paragraph.span())
+        units += [paragraph] if fits else _SENTENCE.finditer(text, *paragraph.span())
     for group in constrained_batches(
         units, PASSAGE_CHARACTERS, None, lambda m: len(m[0]), strict=False
     ):

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Optional
 
 import torch
@@ -18,14 +19,17 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
 from qa_plugin.data.batching import batches_by_length
-from qa_plugin.data.field import field_of, make_batch
+from qa_plugin.data.field import QuestionBatch, field_of, make_batch
 from qa_plugin.data.files import check_text
 from qa_plugin.data.reader import QaReader
 from qa_plugin.data.records import PASSAGE_KEYS, example_of, expect, parse_json, passages_of
 from qa_plugin.data.tab import TabParser
+from qa_plugin.inference.explanation import explain
 from qa_plugin.inference.results import error_json, result_json, token_json
 from qa_plugin.inference.retrieval import Index
+from qa_plugin.inference.saliency import input_gradients
 from qa_plugin.models.base import QaModel
+from qa_plugin.nn.lanes import LANES, side_by_side
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +42,7 @@ class Request:
     example: TokenizedExample
     top_k: int
     per_token: bool = False
+    explain: bool = False
 
 
 @Predictor.register("qa_answers")
@@ -64,8 +69,11 @@ class AnswerPredictor(Predictor):
         super().__init__(model, dataset_reader, frozen)
         self._top_k = top_k
         self.batch_size = batch_size
-        self._index = Index.open(index) if index else None
+        if retrieve < 1:
+            raise InputError("retrieve must be at least 1")
+        self.index = Index.open(index) if index else None
         self._retrieve = retrieve
+        self._probe = torch.nn.Identity()
         self._dataset_reader.tokenizer.pair_with(model.vocab)
 
     def predict(self, question: str, passage: str) -> JsonDict:
@@ -85,7 +93,7 @@ class AnswerPredictor(Predictor):
                 requests[index] = self._request(item)
             except InputError as error:
                 results[index] = error_json(error, item)
-        results.update(zip(requests, self._answer(list(requests.values())), strict=True))
+        results.update(zip(requests, self.answer(list(requests.values())), strict=True))
         return [results[index] for index in range(len(inputs))]
 
     def predict_batch_instance(self, instances: list[Instance]) -> list[JsonDict]:
@@ -111,41 +119,77 @@ class AnswerPredictor(Predictor):
         if isinstance(item, InputError):
             raise item
         if isinstance(item, Example):
-            return Request(self._tokenize(replace(item, gold=None)), self._top_k)
+            return Request(self.tokenize(replace(item, gold=None)), self._top_k)
         record = expect(item, dict, "the input")
         top_k = expect(record.get("top_k", self._top_k), int, '"top_k"')
         if not 1 <= top_k <= MAX_TOP_K:
             raise InputError(f'"top_k" must be from 1 to {MAX_TOP_K:,}')
-        per_token = expect(record.get("per_token", False), bool, '"per_token"')
-        if self._index and all(record.get(key) is None for key in PASSAGE_KEYS):
+        extras = [expect(record.get(k, False), bool, f'"{k}"') for k in ("per_token", "explain")]
+        if self.index and all(record.get(key) is None for key in PASSAGE_KEYS):
             example = example_of(record, ())
-            example = replace(
-                example, passages=self._index.search(example.question, self._retrieve)
-            )
+            example = replace(example, passages=self.index.search(example.question, self._retrieve))
         else:
             example = example_of(record, passages_of(record))
-        return Request(self._tokenize(example), top_k, per_token)
+        return Request(self.tokenize(example), top_k, *extras)
 
-    def _tokenize(self, example: Example) -> TokenizedExample:
+    def tokenize(self, example: Example) -> TokenizedExample:
         tokenized = self._dataset_reader.tokenize(example)
         self._model.check(tokenized)
         return tokenized
 
     @torch.no_grad()
-    def _answer(self, requests: Sequence[Request]) -> list[JsonDict]:
-        results = {}
-        for indices in batches_by_length([len(r.example) for r in requests], self.batch_size):
-            examples = [requests[index].example for index in indices]
-            batch = make_batch(examples, self._dataset_reader.token_indexers, self._model.vocab)
-            top_k = max(requests[index].top_k for index in indices)
-            output = self._model(move_to_device(batch, self._model.device), top_k)
-            for row, index in enumerate(indices):
-                request = requests[index]
-                answers = output["answers"][row][: request.top_k]
-                results[index] = result_json(request.example.example, answers)
-                if request.per_token:
-                    results[index].update(token_json(request.example, output, row))
+    def answer(self, requests: Sequence[Request]) -> list[JsonDict]:
+        """Their examples must be unlabelled: scoring changes the model's totals."""
+        lengths = [len(request.example) for request in requests]
+        batches = list(batches_by_length(lengths, self.batch_size))
+        groups = [[requests[index] for index in batch] for batch in batches]
+        # With a whole batch in each lane, one's Python runs beside the other's products. A few
+        # large batches would leave a lane idle, and the model divides those itself.
+        largest = max((sum(lengths[index] for index in batch) for batch in batches), default=0)
+        if 2 * LANES * largest <= sum(lengths):
+            answered = side_by_side(self._answer_batch, groups, self._model.device)
+        else:
+            answered = list(map(self._answer_batch, groups))
+        results = dict(zip(chain(*batches), chain(*answered), strict=True))
         return [results[index] for index in range(len(requests))]
+
+    def _answer_batch(self, requests: list[Request]) -> list[JsonDict]:
+        batch = self._batch([request.example for request in requests])
+        output = self._model(batch, max(request.top_k for request in requests))
+        explained = any(request.explain for request in requests)
+        explanations = explain(self._model, batch, output) if explained else []
+        results = []
+        for row, request in enumerate(requests):
+            result = result_json(request.example.example, output["answers"][row][: request.top_k])
+            if request.per_token:
+                result.update(token_json(request.example, output, row))
+            if request.explain:
+                result["explanation"] = explanations[row]
+            results.append(result)
+        return results
+
+    def _batch(self, examples: list[TokenizedExample]) -> QuestionBatch:
+        batch = make_batch(examples, self._dataset_reader.token_indexers, self._model.vocab)
+        return move_to_device(batch, self._model.device)
+
+    # What AllenNLP's saliency interpreters call.
+
+    def json_to_labeled_instances(self, inputs: JsonDict) -> list[Instance]:
+        tokenized = self._request(inputs).example
+        with torch.no_grad():
+            ((best,),) = self._model(self._batch([tokenized]))["answers"]
+        gold = (best,) if best.text else ()
+        return [self._dataset_reader.text_to_instance(replace(tokenized.example, gold=gold))]
+
+    def get_gradients(self, instances: list[Instance]) -> tuple[JsonDict, JsonDict]:
+        (instance,) = instances
+        return input_gradients(self._model, self._batch([field_of(instance).example]), self._probe)
+
+    def get_interpretable_layer(self) -> torch.nn.Module:
+        return self._probe
+
+    def get_interpretable_text_field_embedder(self) -> torch.nn.Module:
+        return torch.nn.Identity()  # only watched for word pieces to pool, and there are none
 
 
 @Predictor.register("qa_lines")

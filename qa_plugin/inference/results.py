@@ -8,7 +8,7 @@ from allennlp.common.util import JsonDict
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example
-from qa_plugin.inference.documents import SENTENCE
+from qa_plugin.inference.documents import sentences_around
 
 
 def result_json(example: Example, answers: Sequence[Answer]) -> JsonDict:
@@ -57,9 +57,5 @@ def _source_json(answer: Answer, example: Example) -> JsonDict:
     passage = example.passages[answer.passage_index]
     if passage.id is None or answer.start is None or answer.end is None:
         return {}
-    around = [
-        sentence.span()
-        for sentence in SENTENCE.finditer(passage.text)
-        if sentence.start() < answer.end and answer.start < sentence.end()
-    ]
-    return {"source": passage.id, "sentence": passage.text[around[0][0] : around[-1][1]]}
+    first, last = sentences_around(passage.text, answer.start, answer.end)
+    return {"source": passage.id, "sentence": passage.text[first:last]}

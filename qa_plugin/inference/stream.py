@@ -19,9 +19,8 @@ MAX_LINE_CHARACTERS = 32_000_000  # the longest passage fits, even as \u escapes
 POOL_QUESTIONS = 4096
 POOL_CHARACTERS = 4_000_000
 
-Item = tuple[
-    str, Any, int
-]  # the start of its error message, what the predictor takes, and its size
+# The start of its error message, what the predictor takes, and its size.
+Item = tuple[str, Any, int]
 
 
 def predict_file(
@@ -52,8 +51,7 @@ def _records(reader: QaReader, path: str) -> Iterator[Item]:
         yield from (("", fault, 1) for fault in faults)
         if example is None:
             return
-        size = sum(len(passage.text) for passage in example.passages)
-        yield f"{path}, question {example.id}: ", example, size
+        yield f"{path}, question {example.id}: ", example, example.passage_characters()
 
 
 def _until_fault(items: Iterator[Item], faults: list[InputError]) -> Iterator[Item]:
