@@ -72,8 +72,7 @@ def ensemble_score(out: Path) -> Json:
 def main() -> None:
     args = harness.options(__doc__).parse_args()
     out = args.out / "ablations"
-    paths = harness.paths(harness.data(harness.SQUAD_TRAIN), harness.data(harness.SQUAD_DEV))
-    results = harness.train_all(runs(out, {**paths, **harness.vector_knobs(args.vectors)}), args)
+    results = harness.train_all(runs(out, harness.squad_settings(args.vectors)), args)
     scores = {
         name: (100 * r["validation_em"], 100 * r["validation_f1"]) for name, r in results.items()
     }

@@ -13,12 +13,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import chain
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "training_configs"
+SHIPPED = ROOT / "pretrained" / "bidaf-squad.tar.gz"
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
 SQUAD_TRAIN, SQUAD_DEV = "squad/train-v1.1.json.gz", "squad/dev-v1.1.json.gz"
 LOADED = re.compile(r"^(\S+ \S+) - INFO .* removing temporary unarchived model", re.MULTILINE)
@@ -43,6 +45,21 @@ def options(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def archive_options(description: str | None) -> argparse.ArgumentParser:
+    parser = options(description)
+    parser.add_argument("archive", type=lambda p: Path(p).resolve(), nargs="?", default=SHIPPED)
+    return parser
+
+
+def linked(archive: Path, out: Path) -> Path:
+    """Results are written beside an archive, so work on a link to it."""
+    link = out / archive.name.partition(".")[0] / "linked.tar.gz"
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(archive)
+    return link
+
+
 def chosen(parts: Iterable[Part], args: argparse.Namespace) -> list[Part]:
     return [part for part in parts if not args.only or part.__name__ in args.only]
 
@@ -57,25 +74,56 @@ def paths(train: str | Path, validation: str | Path | None) -> Json:
     return {"train_data_path": str(train), "validation_data_path": validation and str(validation)}
 
 
-def paragraphs(name: str) -> Iterator[Json]:
+def squad_settings(vectors: str | None) -> Json:
+    return {**paths(data(SQUAD_TRAIN), data(SQUAD_DEV)), **vector_knobs(vectors)}
+
+
+def articles(name: str) -> list[list[Json]]:
+    """Each as its paragraphs."""
     with gzip.open(data(name), "rt", encoding="utf-8") as file:
-        for article in json.load(file)["data"]:
-            yield from article["paragraphs"]
+        return [article["paragraphs"] for article in json.load(file)["data"]]
+
+
+def paragraphs(name: str) -> Iterator[Json]:
+    return chain.from_iterable(articles(name))
+
+
+def records(source: Iterable[Json]) -> list[Json]:
+    """The questions of these paragraphs, flat, as `predict` and `qa_squad` both read them."""
+    return [{**question, "passage": p["context"]} for p in source for question in p["qas"]]
 
 
 def sample(name: str, count: int) -> list[Json]:
-    """Random paragraphs with all their questions, up to `count`; each question as a paragraph."""
+    """Random paragraphs with all their questions, up to `count`."""
     shuffled = list(paragraphs(name))
     random.Random(0).shuffle(shuffled)
-    singles = ({"context": p["context"], "qas": [q]} for p in shuffled for q in p["qas"])
-    return list(islice(singles, count))
+    return records(shuffled)[:count]
 
 
-def write_questions(path: Path, singles: Iterable[Json]) -> None:
-    """As input for `predict`, stock's or ours."""
-    records = ({"passage": p["context"], "question": p["qas"][0]["question"]} for p in singles)
+def random_questions(count: int) -> list[Json]:
+    """Of dev. Few of them share a passage."""
+    return random.Random(0).sample(sample(SQUAD_DEV, 10_570), count)
+
+
+def write_questions(path: Path, questions: Iterable[Json]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    path.write_text("".join(json.dumps(record) + "\n" for record in questions))
+    return path
+
+
+def answers_of(archive: Path) -> list[Json]:
+    """What `time_prediction` last wrote."""
+    return list(map(json.loads, archive.with_name("answers.jsonl").read_text().splitlines()))
+
+
+def f1(results: Iterable[Json], questions: Iterable[Json]) -> float:
+    """In percent, by the official script's function."""
+    from allennlp_models.rc.tools.squad import compute_f1
+
+    pairs = zip(results, questions, strict=True)
+    return 100 * fmean(
+        max(compute_f1(a["text"], r["answer"]) for a in q["answers"]) for r, q in pairs
+    )
 
 
 @dataclass
@@ -127,10 +175,14 @@ class Run:
                 "train", *arguments, log=self.folder.with_suffix(".log"), threads=threads
             )
             metrics = json.loads((self.folder / "metrics.json").read_text())
-            hours, minutes, seconds = map(float, metrics["training_duration"].split(":"))
-            metrics["training_seconds"] = 3600 * hours + 60 * minutes + seconds
+            metrics["training_seconds"] = training_seconds(metrics)
             result.write_text(json.dumps({**metrics, **vars(usage)}, indent=2))
         return json.loads(result.read_text())
+
+
+def training_seconds(metrics: Json) -> float:
+    hours, minutes, seconds = map(float, metrics["training_duration"].split(":"))
+    return 3600 * hours + 60 * minutes + seconds
 
 
 def threads_for(jobs: int) -> int:

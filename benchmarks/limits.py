@@ -22,9 +22,9 @@ PAST_THE_LIMITS = {
 
 
 def files(archive: Path, path: Path) -> None:
-    singles = harness.sample(harness.SQUAD_DEV, 10_570)
+    questions = harness.sample(harness.SQUAD_DEV, 10_570)
     for count in (10_570, 105_700):
-        harness.write_questions(path, islice(cycle(singles), count))
+        harness.write_questions(path, islice(cycle(questions), count))
         _, seconds, peak = harness.time_prediction(archive, path)
         print(f"{count:,} questions: {seconds:.1f} s, peak {peak:.0f} MB")
 
@@ -50,13 +50,10 @@ def refusals(archive: Path, path: Path) -> None:
 
 
 def main() -> None:
-    parser = harness.options(__doc__)
-    parser.add_argument("archive", type=Path)
-    args = parser.parse_args()
-    path = args.out / "limits.jsonl"
-    args.out.mkdir(parents=True, exist_ok=True)
+    args = harness.archive_options(__doc__).parse_args()
+    archive, path = harness.linked(args.archive, args.out), args.out / "limits.jsonl"
     for part in harness.chosen([files, passages, refusals], args):
-        part(args.archive.resolve(), path)
+        part(archive, path)
     path.unlink()
 
 

@@ -22,7 +22,7 @@ def predict(archive: Path, name: str, *arguments: object) -> dict[str, str]:
 
 def official_score(answers: dict[str, str]) -> Json:
     """By the official script's functions, as allennlp-models ships them."""
-    questions = [q for paragraph in harness.paragraphs(harness.SQUAD_DEV) for q in paragraph["qas"]]
+    questions = harness.records(harness.paragraphs(harness.SQUAD_DEV))
     return {
         name: sum(max(metric(a["text"], answers[q["id"]]) for a in q["answers"]) for q in questions)
         / len(questions)
@@ -33,10 +33,7 @@ def official_score(answers: dict[str, str]) -> Json:
 def main() -> None:
     args = harness.options(__doc__).parse_args()
     dev = harness.data(harness.SQUAD_DEV)
-    settings = {
-        **harness.paths(harness.data(harness.SQUAD_TRAIN), dev),
-        **harness.vector_knobs(args.vectors),
-    }
+    settings = harness.squad_settings(args.vectors)
     run = harness.Run(args.out / "quick", harness.CONFIGS / "squad" / "quick.jsonnet", settings)
     result = run.train()
     print(f"Trained in {result['seconds'] / 60:.1f} minutes")

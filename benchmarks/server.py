@@ -1,0 +1,93 @@
+"""32 clients on loopback ask dev's questions of `serve` for a minute. Needs an idle machine."""
+
+import json
+import socket
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+from itertools import count
+from pathlib import Path
+from statistics import quantiles
+
+from benchmarks import harness
+
+CLIENTS = 32
+Reply = tuple[int, int, bytes, float]  # the question's number, status, body and seconds
+
+
+def client(port: int, bodies: list[bytes], numbers: Iterator[int], until: float) -> list[Reply]:
+    connection, replies = HTTPConnection("127.0.0.1", port), []
+    while (started := time.perf_counter()) < until:
+        number = next(numbers) % len(bodies)
+        connection.request("POST", "/answer", bodies[number])
+        response = connection.getresponse()
+        replies.append((number, response.status, response.read(), time.perf_counter() - started))
+    return replies
+
+
+def wait_for(server: subprocess.Popen[bytes], port: int) -> None:
+    while server.poll() is None:
+        with socket.socket() as probe:
+            if not probe.connect_ex(("127.0.0.1", port)):
+                return
+        time.sleep(0.1)
+    raise SystemExit("the server did not start")
+
+
+def resident_mb(process: int) -> int:
+    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4 // 1024
+
+
+def main() -> None:
+    parser = harness.archive_options(__doc__)
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--port", type=int, default=8137)
+    parser.add_argument("--precision", default="auto")
+    args = parser.parse_args()
+    archive = harness.linked(args.archive, args.out)
+    dev = harness.records(harness.paragraphs(harness.SQUAD_DEV))
+    asked = [{key: record[key] for key in ("id", "question", "passage")} for record in dev]
+    path = harness.write_questions(archive.with_name("questions.jsonl"), asked)
+    override = json.dumps({"model.precision": args.precision})
+    predict_rate = len(asked) / harness.time_prediction(archive, path, "-o", override)[1]
+    expected = harness.answers_of(archive)
+
+    bodies, numbers, memory = [json.dumps(record).encode() for record in asked], count(), []
+    command = [harness.ALLENNLP, "serve", archive, "--precision", args.precision]
+    with (
+        archive.with_name("serve.log").open("w") as log,
+        subprocess.Popen(
+            [*command, "--port", str(args.port)], stderr=log, cwd=harness.ROOT
+        ) as server,
+        ThreadPoolExecutor(CLIENTS) as pool,
+    ):
+        try:
+            wait_for(server, args.port)
+            until = time.perf_counter() + args.seconds
+            clients = [
+                pool.submit(client, args.port, bodies, numbers, until) for _ in range(CLIENTS)
+            ]
+            for _ in range(6):
+                time.sleep(args.seconds / 6)
+                memory.append(resident_mb(server.pid))
+            replies = [reply for each in clients for reply in each.result()]
+        finally:
+            server.terminate()
+
+    rate, latency = len(replies) / args.seconds, quantiles([r[3] for r in replies], n=100)
+    differ = sum(
+        any(json.loads(body).get(key) != expected[number][key] for key in ("id", "start", "end"))
+        for number, _, body, _ in replies
+    )
+    print(f"Statuses: {dict(Counter(reply[1] for reply in replies))}; {differ} answers differ")
+    print(f"{rate:.0f} questions/s: {rate / predict_rate:.0%} of predict's {predict_rate:.0f}")
+    print(
+        f"p50 {1000 * latency[49]:.0f} ms, p99 {1000 * latency[98]:.0f} ms; MB over time: {memory}"
+    )
+
+
+if __name__ == "__main__":
+    main()

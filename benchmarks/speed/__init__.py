@@ -1,0 +1,1 @@
+"""Every model through every interface, each beside its peer."""

@@ -1,0 +1,149 @@
+"""What answers: our models, allennlp-models', the transformers pipeline and a plain transformer."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from allennlp.commands import main as allennlp
+from allennlp.models import Model
+from allennlp.predictors import Predictor
+from more_itertools import chunked
+from transformers import pipeline
+
+import qa_plugin
+from benchmarks import harness
+from benchmarks.harness import Json, Run
+from benchmarks.speed.cases import Case
+from benchmarks.speed.plain_transformer import PlainTransformer
+from qa_plugin.inference.retrieval import Index
+
+Answer = Callable[[list[Json]], object]
+
+
+@dataclass
+class System:
+    """`time` gives the seconds that a case takes, without start-up."""
+
+    folder: Path
+    size: int  # how many of dev's questions it predicts; other cases take a share of that
+    cases: tuple[str, ...] = field(
+        default=(), kw_only=True
+    )  # by how their names begin; all if empty
+
+    def load(self, case: Case) -> Answer:
+        raise NotImplementedError
+
+    def time(self, case: Case, questions: list[Json]) -> float:
+        answer, batches = self.load(case), list(chunked(questions, case.batch_size))
+        if case.interface == "ask":  # a peer has no index, and is handed the same passages
+            index = Index.open(harness.data(harness.SQUAD_DEV))
+            batches = [
+                [{**r, "passage": p.text} for p in index.search(r["question"], 5)]
+                for r in questions
+            ]
+        return _seconds(answer, batches)
+
+
+@dataclass
+class Pipeline(System):
+    name: str
+
+    def load(self, case: Case) -> Answer:
+        ask = pipeline("question-answering", self.name)  # its batches of one are its fastest here
+        return lambda batch: [ask(question=r["question"], context=r["passage"]) for r in batch]
+
+
+@dataclass
+class Plain(System):
+    like: Path  # the run of ours whose sizes it takes
+
+    def time(self, case: Case, questions: list[Json]) -> float:
+        if case.interface != "train":
+            return super().time(case, questions)
+        config = json.loads((self.like / "config.json").read_text())
+        words = (self.like / "vocabulary/tokens.txt").read_text().count("\n")
+        model = PlainTransformer("decoder" in config["model"], config["model"], words)
+        seconds = _seconds(
+            lambda batch: model.fit(batch, config["data_loader"]["batch_size"]), [questions]
+        )
+        torch.save(model, self.folder.with_suffix(".th"))
+        return seconds
+
+    def load(self, case: Case) -> Answer:
+        return torch.load(self.folder.with_suffix(".th"), weights_only=False).answer
+
+
+@dataclass
+class Stock(System):
+    """Runs through AllenNLP's own `main`, on the run that the train case leaves or an archive."""
+
+    source: Path
+    settings: Json = field(default_factory=dict)
+
+    @property
+    def archive(self) -> Path:
+        return self.folder if self.source.suffix == ".jsonnet" else self.source
+
+    def load(self, case: Case) -> Answer:
+        return Predictor.from_path(self.archive, import_plugins=False).predict_batch_json
+
+    def time(self, case: Case, questions: list[Json]) -> float:
+        if case.interface in ("api", "ask"):
+            return super().time(case, questions)
+        path = self.folder.with_suffix(".json")
+        if case.interface == "predict":
+            harness.write_questions(path, questions)
+            options = "--batch-size", case.batch_size, "--silent", "--output-file", f"{path}.out"
+            return _command("predict", self.archive, path, *options)
+        paragraphs = [{"context": record["passage"], "qas": [record]} for record in questions]
+        path.write_text(json.dumps({"data": [{"paragraphs": paragraphs}]}))
+        if case.interface == "evaluate":
+            return _command("evaluate", self.archive, path)
+        settings = {**self.settings, "train_data_path": str(path)}
+        config = Run(self.folder, self.source, settings).write_config()
+        _command("train", config, "-s", self.folder, "-f")
+        return harness.training_seconds(json.loads((self.folder / "metrics.json").read_text()))
+
+
+@dataclass
+class Ours(Stock):
+    def time(self, case: Case, questions: list[Json]) -> float:
+        if case.interface == "ask":
+            ask = qa_plugin.load(self.archive, index=harness.data(harness.SQUAD_DEV))
+            return _seconds(ask, [record["question"] for record in questions])
+        if case.interface != "api":
+            return super().time(case, questions)
+        ask, pairs = (
+            qa_plugin.load(self.archive),
+            [(r["question"], r["passage"]) for r in questions],
+        )
+        calls = pairs if case.batch_size == 1 else [list(zip(*pairs, strict=True))]
+        return _seconds(lambda arguments: ask(*arguments), calls)
+
+
+def _seconds(function: Callable[..., object], arguments: list) -> float:
+    started = time.perf_counter()
+    for argument in arguments:
+        function(argument)
+    return time.perf_counter() - started
+
+
+def _command(*arguments: object) -> float:
+    """The seconds that it takes once its model is loaded."""
+    loaded, load = [time.perf_counter()], Model.load
+
+    def timed_load(*args: object, **kwargs: object) -> Model:
+        model = load(*args, **kwargs)
+        loaded.append(time.perf_counter())
+        return model
+
+    Model.load = timed_load
+    logging.basicConfig(level=logging.INFO)
+    sys.argv = ["allennlp", *map(str, arguments)]
+    allennlp()
+    return time.perf_counter() - loaded[-1]
