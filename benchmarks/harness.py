@@ -20,7 +20,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "training_configs"
-SHIPPED = ROOT / "pretrained" / "bidaf-squad.tar.gz"
+SHIPPED = ROOT / "pretrained" / "bidaf-squad.tar.gz"  # importing qa_plugin would cost seconds
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
 SQUAD_TRAIN, SQUAD_DEV = "squad/train-v1.1.json.gz", "squad/dev-v1.1.json.gz"
 LOADED = re.compile(r"^(\S+ \S+) - INFO .* removing temporary unarchived model", re.MULTILINE)

@@ -56,7 +56,7 @@ def main() -> None:
     expected = harness.answers_of(archive)
 
     bodies, numbers, memory = [json.dumps(record).encode() for record in asked], count(), []
-    command = [harness.ALLENNLP, "serve", archive, "--precision", args.precision]
+    command = [harness.ALLENNLP, "serve", archive, "-o", override]
     with (
         archive.with_name("serve.log").open("w") as log,
         subprocess.Popen(

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -88,6 +89,11 @@ def json_lines(path):
         raise AssertionError(f"{constant} is not strict JSON")
 
     return [json.loads(line, parse_constant=refuse) for line in Path(path).read_text().splitlines()]
+
+
+def code_blocks(page):
+    """Each fenced block of a Markdown page, as its language and its text."""
+    return re.findall(r"^```(\w+)\n(.*?)^```", Path(page).read_text(), re.DOTALL | re.MULTILINE)
 
 
 def real_data(name):

@@ -121,6 +121,8 @@ def test_each_kind_of_archive_stands_alone(allennlp, tmp_path):
     archives = [train(source / name, name, mixin) for name in names]
     allennlp("import", source / "encoder", "--output", source / "imported.tar.gz")
     archives.append(source / "imported.tar.gz")
+    allennlp("export", archives[-1], "--output", source / "exported.tar.gz")
+    archives.append(source / "exported.tar.gz")
     allennlp("ensemble", *archives, "--output", source / "ensemble.tar.gz")
     archives.append(source / "ensemble.tar.gz")
 

@@ -1,10 +1,60 @@
 import re
+import shlex
+import shutil
+from pathlib import Path
 
-from allennlp.common import Registrable
+import pytest
+from allennlp.common import Params, Registrable
 
-from tests.support import ROOT
+from tests.encoders import tiny_encoder
+from tests.stock import stock_bidaf
+from tests.support import DEV, ROOT, code_blocks, run, tiny_config
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", ROOT / "pretrained/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Run by .ci/run, benchmarks.installs, test_server.py and test_training.py.
+ELSEWHERE = re.compile(r"make |pip |\. \.venv|curl |.* --node-rank ")
+SAMPLE_FOR_SQUAD = f"{{ train_data_path: '{DEV}', validation_data_path: '{DEV}' }}"
+
+
+@pytest.fixture
+def experiment(allennlp, tmp_path, monkeypatch):
+    """A folder from `init`, with small stand-ins for what the manual downloads or assumes."""
+    allennlp("init", tmp_path / "experiment")
+    monkeypatch.chdir(tmp_path / "experiment")
+    monkeypatch.setattr("uvicorn.run", lambda *_, **__: None)
+    shutil.copytree(tiny_encoder("distilbert"), "distilbert/distilbert-base-cased-distilled-squad")
+    Path("homework").mkdir()
+    shutil.copy("fixtures/tab/dev.txt", "homework/minitrain.txt")
+
+
+def run_command(command, allennlp, tmp_path):
+    program, *arguments = shlex.split(command.replace("python -m qa_plugin", "allennlp"), True)
+    if program != "allennlp":
+        return run("sh", "-c", command, cwd=None)
+    if "stock-bidaf.tar.gz" in arguments:
+        shutil.copy(stock_bidaf(tmp_path)[2], "stock-bidaf.tar.gz")
+    if arguments[0] == "train":
+        config = Path(arguments[1]).resolve()
+        downloads = Params.from_file(config)["train_data_path"].startswith("http")
+        mixin = SAMPLE_FOR_SQUAD if downloads else "{}"
+        arguments[1] = tiny_config(tmp_path, str(config.with_suffix("")), mixin)
+    allennlp(*arguments)
+
+
+@pytest.mark.parametrize("page", list(filter(code_blocks, PAGES)), ids=lambda page: page.stem)
+def test_the_manuals_commands_and_snippets_run(experiment, allennlp, tmp_path, page):
+    for language, text in code_blocks(page):
+        if language == "python":
+            exec(text, {"__name__": __name__})
+        elif language == "jsonnet":
+            path = Path(text.split()[1].rstrip(":"))
+            path.write_text(text)
+            assert Params.from_file(path)["model"]
+        elif language == "sh":
+            # A command goes on after a backslash, and in indented lines.
+            for command in re.split(r"\n(?! )", text.replace("\\\n", "").strip()):
+                if not ELSEWHERE.match(command):
+                    run_command(command, allennlp, tmp_path)
 
 
 def test_the_manual_lists_exactly_the_registered_names():

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import qa_plugin
-from qa_plugin.inference.bundle import SHIPPED_ARCHIVE
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from tests.encoders import FAMILIES, tiny_encoder
 from tests.support import DEV, WHOLE_FILES, dev_inputs, predictor_of, train
 
@@ -84,7 +84,7 @@ def test_int8_reports_its_f1_and_ignores_the_batch(allennlp, export, archive_of,
 
 
 def test_what_cannot_be_exported_is_refused(export, archive_of, tmp_path):
-    with pytest.raises(qa_plugin.InputError, match="only one extractive"):
+    with pytest.raises(qa_plugin.InputError, match="only one extractive model"):
         export(archive_of("seq2seq_transformer"))
     paths = {f"{key}_data_path": str(DEV) for key in ("train", "validation")}
     unrolled = train(tmp_path, "ablations/dynamic_attention", "{ steps:: 1 }", paths)

@@ -106,8 +106,11 @@ def test_muon_steps_along_the_polar_factor(shape):
     assert torch.linalg.matrix_norm(orthogonalise(matrix[None])[0].float() - left @ right, 2) < 0.4
 
 
-def test_four_bits_keep_a_vector_within_a_seventh_of_its_length():
+def test_four_bits_keep_a_vector_as_near_as_16_levels_can():
     table = torch.randn(50, 300) * torch.arange(50)[:, None]
     packed, steps = nibbles.pack(table)
     assert (packed.dtype, packed.shape) == (torch.uint8, (50, 150))
-    assert ((nibbles.unpack(packed, steps) - table).norm(dim=1) <= 0.14 * table.norm(dim=1)).all()
+    zeros, restored = nibbles.unpack(packed, steps).split([1, 49])
+    errors = (restored - table[1:]).square().sum(1) / table[1:].square().sum(1)
+    assert errors.mean().item() == pytest.approx(0.0115, abs=0.001)  # the least for a Gaussian
+    assert not zeros.any()

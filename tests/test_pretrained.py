@@ -48,6 +48,12 @@ def test_a_checkpoint_without_a_qa_head_is_refused(tmp_path):
         qa_plugin.load(tmp_path)
 
 
+def test_overrides_reach_a_hugging_face_model():
+    ask = qa_plugin.load(tiny_encoder(), overrides={"model.max_answer_tokens": 1})
+    answers = ask("who ?", "the tower is in the north", top_k=50)["answers"]
+    assert answers and all(" " not in each["answer"] for each in answers)
+
+
 def test_the_api_takes_one_or_many_of_each():
     ask = qa_plugin.load(tiny_encoder(), precision="fp32")
     first, second = dev_inputs()[0], dev_inputs()[-1]

@@ -4,10 +4,10 @@ import re
 import pytest
 
 from qa_plugin import InputError
+from qa_plugin.apps.summary import answer_length, passage_length, question_word
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.types import Answer
-from qa_plugin.inference.bundle import SHIPPED_ARCHIVE
 from qa_plugin.inference.grading import Kind, kind_of_error
-from qa_plugin.inference.summary import answer_length, passage_length, question_word
 from tests.support import (
     AWKWARD_PASSAGE,
     DEV,
@@ -67,6 +67,12 @@ def test_an_explanation_is_of_the_answers_window():
     assert shown["question"][of_year.index(max(of_year))] == shown["tokens"][-2] == "1932"
 
 
+def test_a_cloze_explanation_names_entities_as_the_passage_does(archive_of):
+    line = {"question": "@entity7 saw @placeholder", "passage": "@entity3 was seen by @entity7"}
+    shown = predictor_of(archive_of("bidaf_cloze")).predict_json({**line, "explain": True})
+    assert shown["explanation"]["question"][0] == shown["explanation"]["tokens"][-1] == "@entity7"
+
+
 @pytest.fixture
 def report(allennlp, page, tmp_path):
     def open_report(*arguments):
@@ -109,7 +115,8 @@ def test_markup_stays_text_and_marks_follow_an_emoji(report, page, tmp_path):
     expect(page.locator(".heat .focus th")).to_have_text("Mira")
     expect(page.locator(".heat thead")).to_contain_text("Q2C")
     expect(page.locator("main b, main i")).to_have_count(0)
-    assert page.title().endswith("<b>.jsonl")
+    assert page.title() == "Report on <b>.jsonl"
+    assert str(SHIPPED_ARCHIVE.parent) not in page.content()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -27,8 +27,8 @@ def documents(tmp_path):
 def test_passages_know_where_they_came_from(documents):
     *_, lighthouse, meeting = passages_in(str(documents))
     assert lighthouse.text == "It is windy. The lighthouse\nopened in 1932."
-    assert lighthouse.id == f"{documents}/coast.md, line 5"
-    assert meeting.id == f"{documents}/more.jsonl, line 1: k"
+    assert lighthouse.id == "documents/coast.md, line 5"
+    assert meeting.id == "documents/more.jsonl, line 1: k"
     assert len(passages_in(str(DEV))) == 6
 
 
@@ -76,9 +76,7 @@ def test_ask_and_predict_give_the_source_and_sentence(
     archive, question = archive_of("bidaf"), "京都?"
     allennlp("ask", archive, documents, question)
     printed = capsys.readouterr().out
-    assert (
-        f"Source:   {documents}/more.jsonl, line 1: k\nSentence: 会議は京都で開かれた。" in printed
-    )
+    assert "Source:   documents/more.jsonl, line 1: k\nSentence: 会議は京都で開かれた。" in printed
 
     (tmp_path / "in").write_text(json.dumps({"question": "Which lighthouse?", "top_k": 99}))
     files = tmp_path / "in", "--output-file", tmp_path / "out"

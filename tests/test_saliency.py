@@ -43,13 +43,27 @@ def test_gradients_equal_finite_differences_across_windows(archive_of, name):
 
     def loss_after(change):
         def nudge(module, inputs, vectors):
-            return vectors + change if vectors.shape == change.shape else vectors
+            return vectors + change if vectors.shape[1:] == change.shape else vectors
 
         with predictor.get_interpretable_layer().register_forward_hook(nudge):
             return predictor.get_gradients(instances)[1]["loss"].item()
 
     slope = (loss_after(step) - loss_after(-step)) / 2e-3
     assert slope == pytest.approx(numpy.linalg.norm(of_passage), rel=0.1)
+
+
+def test_simple_gradient_is_each_tokens_gradient_times_its_own_vector(archive_of):
+    predictor = predictor_of(archive_of("bidaf"))
+    model, batch = (
+        predictor._model,
+        batch_of([example(*LINE.values())], predictor._model, predictor.reader),
+    )
+    vectors = model.embed(batch["words"])[batch["passage"]].detach().numpy()
+    gradient = predictor.get_gradients(predictor.json_to_labeled_instances(LINE))[0]["grad_input_1"]
+    expected = abs((gradient * vectors).sum(-1)[0])
+    interpreter = SaliencyInterpreter.by_name("simple-gradient")(predictor)
+    found = interpreter.saliency_interpret_from_json(LINE)["instance_1"]["grad_input_1"]
+    assert found == pytest.approx(expected / expected.sum(), abs=1e-5)
 
 
 def test_an_ensemble_says_that_it_has_no_gradients(allennlp, archive_of, tmp_path):

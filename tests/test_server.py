@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import threading
 import time
@@ -11,12 +12,21 @@ from allennlp.common.util import find_open_port
 
 import qa_plugin
 from qa_plugin.apps.server import create_app
-from qa_plugin.inference.bundle import SHIPPED_ARCHIVE
-from tests.support import ALLENNLP, AWKWARD_PASSAGE, DEV, ROOT, dev_inputs, predictor_of
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
+from tests.support import (
+    ALLENNLP,
+    AWKWARD_PASSAGE,
+    DEV,
+    ROOT,
+    code_blocks,
+    dev_inputs,
+    predictor_of,
+)
 
 uvicorn = pytest.importorskip("uvicorn")
 expect = pytest.importorskip("playwright.sync_api").expect
 
+FP32 = '{"model.precision": "fp32"}'
 LINE = {"question": "Who rang?", "passage": "Bo rang twice."}
 
 
@@ -34,7 +44,7 @@ def wait_until(condition):
 def url():
     """Of the real command."""
     port = find_open_port()
-    options = "--index", DEV, "--port", port, "--precision", "fp32", "--max-bytes", 50_000
+    options = "--index", DEV, "--port", port, "-o", FP32, "--max-bytes", 50_000
     with subprocess.Popen(
         list(map(str, [ALLENNLP, "serve", SHIPPED_ARCHIVE, *options])), cwd=ROOT
     ) as server:
@@ -91,6 +101,13 @@ def test_a_bad_request_is_told_why(url, body, status, cause):
     reply = requests.post(f"{url}/answer", data=iter(body) if isinstance(body, list) else body)
     assert reply.status_code == status
     assert cause in reply.json()["error"]
+
+
+def test_the_manuals_request(url):
+    (curl,) = (text for _, text in code_blocks(ROOT / "docs/server.md") if text.startswith("curl"))
+    _, address, _, body = shlex.split(curl.replace("http://127.0.0.1:8000", url))
+    form = {"Content-Type": "application/x-www-form-urlencoded"}  # as curl sends it
+    assert requests.post(address, body, headers=form).json()["answer"] == "1932"
 
 
 def test_a_byte_order_mark_changes_nothing(url):

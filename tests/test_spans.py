@@ -184,5 +184,5 @@ def test_most_training_batches_read_an_excerpt_around_the_answer():
     cut = [batch for batch in batches if batch != whole * 5]
     assert 130 < len(cut) < 170
     assert all(b[0] == [(0, 20, 0, 20)] and b[2] == [(80, 100, 80, 100)] for b in cut)
-    assert all(batch[3:] == whole * 2 for batch in cut)
+    assert all(b[3:4] == whole and b[4][0].end - b[4][0].start == 20 for b in cut)
     assert {batch[1][0].start for batch in cut} == set(range(35, 47))

@@ -1,32 +1,21 @@
 """With the weights of allennlp-models' BiDAF, ours gives its probabilities."""
 
-import allennlp_models.rc  # noqa: F401
 import torch
-from allennlp.common import Params
-from allennlp.data import Batch, DatasetReader, Vocabulary
-from allennlp.models import Model, archive_model, load_archive
+from allennlp.data import Batch
+from allennlp.models import load_archive
 from torch.testing import assert_close
 
-from tests.support import DEV, ROOT, batch_of, dev_examples
+from tests.stock import stock_bidaf
+from tests.support import batch_of, dev_examples
 
 
 def test_start_and_end_probabilities_match_on_a_padded_batch(allennlp, tmp_path):
-    params = Params.from_file(ROOT / "benchmarks/stock_bidaf.jsonnet")
-    params.to_file(tmp_path / "config.json")
-    instances = list(DatasetReader.from_params(params["dataset_reader"]).read(DEV))
-    vocab = Vocabulary.from_instances(instances)
-    stock = Model.from_params(params["model"], vocab=vocab).eval()
-    for name, parameter in stock.named_parameters():
-        # Fresh weights give flat distributions, which nearly any network would match.
-        parameter.data *= 60 if "predictor" in name else 3
-    vocab.save_to_files(tmp_path / "vocabulary")
-    torch.save(stock.state_dict(), tmp_path / "best.th")
-
-    allennlp("import", archive_model(tmp_path), "--output", tmp_path / "ours.tar.gz")
+    stock, instances, archive = stock_bidaf(tmp_path)
+    allennlp("import", archive, "--output", tmp_path / "ours.tar.gz")
     ours = load_archive(str(tmp_path / "ours.tar.gz"), overrides={"model.precision": "fp32"})
 
     batch = Batch(instances)
-    batch.index_instances(vocab)
+    batch.index_instances(stock.vocab)
     with torch.no_grad():
         expected = stock(**batch.as_tensor_dict())
         actual = ours.model.eval()(batch_of(dev_examples(), ours.model, ours.dataset_reader))

@@ -6,6 +6,6 @@
     type: 'qa_span_transformer',
     loss_per_answer: true,
     max_answer_tokens: 50,
-    windows: { type: 'qa_sliding', size: 512, overlap: 128 },
+    windows: { type: 'qa_sliding', size: 512, overlap: 128, excerpt: $.excerpt },
   },
 }

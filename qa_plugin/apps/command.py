@@ -18,9 +18,3 @@ class Command(Subcommand):
 
     def run(self, args: argparse.Namespace) -> None:
         raise NotImplementedError
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)

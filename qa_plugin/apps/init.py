@@ -6,8 +6,8 @@ from pathlib import Path
 from allennlp.commands import Subcommand
 
 from qa_plugin.apps.command import Command
+from qa_plugin.core.bundle import BUNDLE, FOLDERS
 from qa_plugin.core.errors import InputError
-from qa_plugin.inference.bundle import BUNDLE, FOLDERS
 
 PLUGINS_FILE = ".allennlp_plugins"
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 import zlib
 from base64 import b64encode
 from collections import Counter
@@ -14,14 +13,14 @@ from allennlp.commands import Subcommand
 from more_itertools import chunked
 
 from qa_plugin.apps.command import Command
+from qa_plugin.apps.loading import add_model_options, load_model
 from qa_plugin.apps.rendering import render
+from qa_plugin.apps.summary import Summary
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.types import Example
 from qa_plugin.data.files import write_lines
-from qa_plugin.inference.api import load
-from qa_plugin.inference.grading import Graded, Kind, grade, labelled_examples
+from qa_plugin.inference.grading import Graded, Kind, grade
 from qa_plugin.inference.predictor import AnswerPredictor
-from qa_plugin.inference.summary import Summary
 
 BLOCK_QUESTIONS = 50  # explanations are compressed in blocks, which the page opens on demand
 
@@ -34,21 +33,21 @@ class Report(Command):
         parser.add_argument("models", nargs="+", help="one or two archives or Hugging Face models")
         parser.add_argument("data", help="labelled questions, in the first model's format")
         parser.add_argument("--output", default="report.html")
+        add_model_options(parser)
 
     def run(self, args: argparse.Namespace) -> None:
-        logging.getLogger("allennlp").setLevel(logging.WARNING)
         if len(args.models) > 2:
             raise InputError("a report compares at most two models")
         if Path(args.output).suffix.lower() not in (".html", ".htm"):  # so it replaces no data
             raise InputError(f"{args.output}: the report's name must end in .html")
-        predictors = [load(name).predictor for name in args.models]
-        examples = labelled_examples(predictors[0]._dataset_reader, args.data)
+        predictors = [load_model(name, args).predictor for name in args.models]
+        examples = predictors[0].reader.labelled_examples(args.data)
         with located(args.data):
             graded, blocks = zip(*(_run(each, examples) for each in predictors), strict=True)
         page = render(
             "report.html",
-            names=args.models,
-            data_name=args.data,
+            names=list(map(_short_name, args.models)),
+            data_name=Path(args.data).name,
             summaries=list(map(Summary, graded)),
             kinds=list(Kind),
             agreement=Counter(tuple(g.em for g in each) for each in zip(*graded, strict=True)),
@@ -57,6 +56,12 @@ class Report(Command):
         )
         write_lines(args.output, [page])
         print(f"Wrote {args.output}")
+
+
+def _short_name(model: str) -> str:
+    """A report gets passed around, and need not say where its author keeps things."""
+    path = Path(model)
+    return "/".join(path.parts[-2:]) if path.name == "model.tar.gz" else path.name
 
 
 def _run(predictor: AnswerPredictor, examples: list[Example]) -> tuple[list[Graded], list[str]]:

@@ -23,6 +23,7 @@ def create_app(
     from fastapi.middleware.trustedhost import TrustedHostMiddleware
     from fastapi.responses import HTMLResponse, JSONResponse
     from fastapi_offline import FastAPIOffline  # FastAPI's own docs page loads from a CDN
+    from starlette.requests import ClientDisconnect
 
     batcher = Batcher(predictor.predict_batch_json, predictor.batch_size, max_queue)
     page = render("ask.html", has_index=predictor.index is not None)
@@ -40,6 +41,8 @@ def create_app(
 
     def refuse(status: int, message: str, **headers: str) -> Response:
         return JSONResponse({"error": message}, status, headers)
+
+    app.add_exception_handler(ClientDisconnect, lambda *_: refuse(400, "the body broke off"))
 
     @app.post("/answer", openapi_extra=ANSWER_OPERATION)
     async def answer(request: Request) -> Response:

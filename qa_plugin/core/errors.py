@@ -28,9 +28,9 @@ def readable(path: object) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read: {error}") from None
 
 
-def require(extra: str, *modules: str) -> None:
+def require(what: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise InputError(f"this needs the extra `{extra}`: in a clone, pip install '.[{extra}]'")
+        raise InputError(f"this needs {what}: add the extra in brackets to what you gave pip")
 
 
 _faults: ContextVar[list[InputError] | None] = ContextVar("faults", default=None)

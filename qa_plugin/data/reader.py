@@ -46,6 +46,12 @@ class QaReader(DatasetReader):
     def examples(self, path: Path) -> Iterable[Example]:
         raise NotImplementedError
 
+    def labelled_examples(self, path: Path) -> list[Example]:
+        examples = list(self.examples(path))
+        if not examples or examples[0].gold is None:
+            raise InputError(f"{path}: there are no questions with gold answers in it")
+        return examples
+
     def tokenize(self, example: Example) -> TokenizedExample:
         """Questions in a row share the tokens of their passages, and models then share work."""
         recent = self._recent

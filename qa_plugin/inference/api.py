@@ -6,11 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Optional, TypedDict, cast, overload
 
+from allennlp.common.params import parse_overrides
 from allennlp.models import load_archive
 
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.errors import InputError, located, readable
 from qa_plugin.inference.archives import is_archive
-from qa_plugin.inference.bundle import SHIPPED_ARCHIVE
 from qa_plugin.inference.importing import from_hugging_face
 from qa_plugin.inference.predictor import AnswerPredictor
 from qa_plugin.models.base import QaModel
@@ -24,6 +25,7 @@ class RankedAnswer(TypedDict, total=False):
     start: Optional[int]
     end: Optional[int]
     passage_index: Optional[int]
+    name: str  # of a cloze entity
     source: str  # only from an index, as is `sentence`
     sentence: str
 
@@ -76,26 +78,26 @@ def load(
     precision: Optional[str] = None,
     cuda_device: int = -1,
     no_answer: bool = False,
+    overrides: str | dict[str, Any] = "",
 ) -> Answerer:
     """
     `model` is an archive, by default our BiDAF trained on SQuAD, or the name or folder of a
     Hugging Face QA model; `no_answer` says that such a model was trained to abstain. `index` is a
-    stored index, or a file or folder to index.
+    stored index, or a file or folder to index. `overrides` are those of AllenNLP's `-o`.
     """
     name = str(model)
+    changes = parse_overrides(overrides) if isinstance(overrides, str) else dict(overrides)
+    if precision:
+        changes["model.precision"] = precision
     if is_archive(name):
         with readable(name):
-            archive = load_archive(
-                name, overrides={"model.precision": precision} if precision else ""
-            )
+            archive = load_archive(name, overrides=changes or "")
         network, reader = archive.model, archive.validation_dataset_reader
         if not isinstance(network, QaModel):
             raise InputError(f"{name}: not one of our models; `import` converts a stock BiDAF")
     else:
         with TemporaryDirectory() as folder:
-            _, network, reader = from_hugging_face(
-                name, Path(folder), no_answer, precision or "auto"
-            )
+            _, network, reader = from_hugging_face(name, Path(folder), no_answer, changes)
     if cuda_device >= 0:
         network.cuda(cuda_device)
     return Answerer(

@@ -37,6 +37,8 @@ def new_archive(output: str) -> Iterator[Path]:
 
 
 def unpack(archive: str, folder: Path) -> Config:
+    if Path(archive).is_dir():  # of a training run
+        archive = str(Path(archive, "model.tar.gz"))
     with readable(archive), archival.extracted_archive(cached_path(archive)) as unpacked:
         shutil.copytree(unpacked, folder, dirs_exist_ok=True)
         return json.loads((folder / archival.CONFIG_NAME).read_text(encoding="utf-8"))
@@ -50,10 +52,8 @@ def write_model(folder: Path, config: Config, weights: dict[str, Any], vocab: Vo
     """`config` needs a `dataset_reader` and a `model`; what else `evaluate` reads is added."""
     loader = {"type": "qa_batches", "batch_size": 64}
     write_config(folder, {**config, "data_loader": loader, "evaluation": {"type": "qa_answers"}})
-    for stale in folder.glob("*.th"):  # of the archive or training run that this one is made from
-        stale.unlink()
     torch.save(weights, folder / "weights.th")
-    shutil.rmtree(folder / "vocabulary", ignore_errors=True)
+    shutil.rmtree(folder / "vocabulary", ignore_errors=True)  # or AllenNLP warns of it
     vocab.save_to_files(str(folder / "vocabulary"))
     Meta.new().to_file(folder / META_NAME)
 

@@ -1,14 +1,16 @@
 """Passages from a user's documents, each with the place that it came from."""
 
+import os
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
 from more_itertools import constrained_batches
 
 from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.sentences import SENTENCE
 from qa_plugin.core.types import Passage
 from qa_plugin.data.files import numbered_lines
 from qa_plugin.data.records import expect, id_of
@@ -20,10 +22,6 @@ JSON_SUFFIXES = {".json", ".jsonl"}
 PASSAGE_CHARACTERS = 1200  # short paragraphs are joined up to this
 LONGEST_PASSAGE = 4000  # longer ones are cut between sentences
 
-_SENTENCE = re.compile(
-    r"\S.{0,1000}?(?:[.!?]['\")]*(?=\s)|[。！？]|(?=\n\s*\n)|\Z)|\S.{0,1000}(?=\s)|\S.{0,1000}",
-    re.DOTALL,
-)
 _PARAGRAPH = re.compile(r"\S.*?(?=\n\s*\n|\Z)", re.DOTALL)
 
 
@@ -38,20 +36,17 @@ def passages_in(source: str) -> list[Passage]:
         paths = [
             str(source / path) for path in visible if _suffix(path) in TEXT_SUFFIXES | JSON_SUFFIXES
         ]
+    # Indexes get served and passed around, so a source is named from the given folder on.
+    above = str(PurePath(source).parent).rstrip(os.sep) + os.sep
     passages: dict[str, Passage] = {}
     for path in paths:
         for passage in _from_json(path) if _suffix(path) in JSON_SUFFIXES else _from_text(path):
-            passages.setdefault(passage.text, passage)
+            passages.setdefault(
+                passage.text, replace(passage, id=str(passage.id).removeprefix(above))
+            )
     if not passages:
         raise InputError(f"{source}: found no text; .txt, .md, .json and .jsonl files are read")
     return list(passages.values())
-
-
-def sentences_around(text: str, start: int, end: int) -> tuple[int, int]:
-    """The place of the whole sentences that these characters touch."""
-    before = takewhile(lambda sentence: sentence.start() < end, _SENTENCE.finditer(text))
-    touched = [sentence for sentence in before if start < sentence.end()]
-    return touched[0].start(), touched[-1].end()
 
 
 def _suffix(path: str | PurePath) -> str:
@@ -84,7 +79,7 @@ def _cut(text: str) -> Iterator[tuple[int, int]]:
     units: list[re.Match[str]] = []
     for paragraph in _PARAGRAPH.finditer(text):
         fits = len(paragraph[0]) <= LONGEST_PASSAGE
-        units += [paragraph] if fits else _SENTENCE.finditer(text, *paragraph.span())
+        units += [paragraph] if fits else SENTENCE.finditer(text, *paragraph.span())
     for group in constrained_batches(
         units, PASSAGE_CHARACTERS, None, lambda m: len(m[0]), strict=False
     ):

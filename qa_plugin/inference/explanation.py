@@ -5,7 +5,10 @@ from typing import Any
 import torch
 from allennlp.common.util import JsonDict
 
+from qa_plugin.core.entities import entity_number
+from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.data.field import QuestionBatch
+from qa_plugin.inference.results import probability_keys
 from qa_plugin.models.base import QaModel
 
 SHOWN_TOKENS = 400  # for a model without attention maps; with them, their window is shown
@@ -13,7 +16,7 @@ SHOWN_TOKENS = 400  # for a model without attention maps; with them, their windo
 
 def explain(model: QaModel, batch: QuestionBatch, output: dict[str, Any]) -> list[JsonDict]:
     """For each question: the answer's passage, and its tokens near the answer with their odds."""
-    examples, keys = batch["examples"], [k for k in ("start_probs", "end_probs") if k in output]
+    examples, keys = batch["examples"], probability_keys(output)
     focus = []
     for row, example in enumerate(examples):
         token = example.first_token(output["answers"][row][0])
@@ -31,7 +34,11 @@ def explain(model: QaModel, batch: QuestionBatch, output: dict[str, Any]) -> lis
         if attention:
             first, c2q, q2c = attention[row]
             last = first + len(q2c)
-            maps = {"question": list(example.question), "c2q": _rounded(c2q), "q2c": _rounded(q2c)}
+            maps = {
+                "question": _question_tokens(example),
+                "c2q": _rounded(c2q),
+                "q2c": _rounded(q2c),
+            }
         shown = range(first - offset, last - offset)
         explanations.append(
             {
@@ -43,6 +50,15 @@ def explain(model: QaModel, batch: QuestionBatch, output: dict[str, Any]) -> lis
             }
         )
     return explanations
+
+
+def _question_tokens(example: TokenizedExample) -> list[str]:
+    """A cloze model renumbers entities, so each is named as the passage names it."""
+    if all(entity_number(word) is None for word in example.question):
+        return list(example.question)
+    words = example.words()
+    names = {words[i]: example.answer(i, i + 1, 0).text for i in example.mentions()}
+    return [names.get(word, word) for word in example.question]
 
 
 def _rounded(probabilities: torch.Tensor) -> list[Any]:

@@ -1,8 +1,6 @@
 """An extractive model's network as an ONNX graph of dynamic shapes."""
 
-import logging
 import warnings
-from collections import Counter
 from copy import copy
 from inspect import signature
 from pathlib import Path
@@ -19,13 +17,13 @@ from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
 from qa_plugin.data.field import make_batch
 from qa_plugin.inference.archives import Config
+from qa_plugin.inference.quantising import quantise, scale_by_token
 from qa_plugin.models.exported import GRAPH_IN_ARCHIVE, graph_inputs
 from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.models.rows import Rows, Texts
 from qa_plugin.nn.lanes import Tensors
 
 TOLERANCE = 1e-2  # on logits; a shape that tracing froze is off by far more
-SMALLEST_QUANTISED = 16  # narrower products cost nothing, and the last one gives the logits
 
 
 def export(
@@ -41,24 +39,31 @@ def export(
         **{key: value for key, value in config.items() if key in decoding},
         **{"type": "qa_onnx", "precision": "auto", "cloze": model.cloze, "int8": int8},
     }
+
+    def load_twin() -> Any:
+        params = Params(exported).duplicate()
+        return Model.from_params(params, vocab=model.vocab, serialization_dir=str(folder))
+
     traced, *others = (_probe(model, indexers, sizes) for sizes in ([20, 13], [7], [300, 90, 41]))
+    if int8:
+        scale_by_token(model)
     try:
         _trace(model.eval(), traced, folder / GRAPH_IN_ARCHIVE)
-        params = Params(exported).duplicate()
-        twin: Any = Model.from_params(params, vocab=model.vocab, serialization_dir=str(folder))
+        twin = load_twin()
         for rows in others:
             _compare(model, twin, rows)
+        if int8:
+            quantise(folder / GRAPH_IN_ARCHIVE)
+            load_twin().score(traced)
     except Exception as error:  # ONNX Runtime's errors share no other base
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"this network cannot be exported for all lengths: {reason}") from error
-    if int8:
-        _quantise(folder / GRAPH_IN_ARCHIVE)
     return exported
 
 
 def _probe(model: ExtractiveModel, indexers: dict[str, TokenIndexer], sizes: list[int]) -> Rows:
     def text(size: int) -> Alignment:  # numbers, since they are also ids of word pieces
-        return Alignment.of_pieces([str(10 + i * i % 83) for i in range(size)])
+        return Alignment.of_pieces([str(5 + i * i % (size + 60)) for i in range(size)])
 
     examples = [TokenizedExample(Example("", ()), text(2 + n // 20), [text(n)]) for n in sizes]
     return Rows(make_batch(examples, indexers, model.vocab), model.plan_rows(examples))
@@ -104,31 +109,3 @@ def _compare(model: ExtractiveModel, twin: ExtractiveModel, rows: Rows) -> None:
     pairs = [(ours[rows.kept], theirs[rows.kept]), *zip(our_null, their_null, strict=True)]
     if not all(torch.allclose(*pair, atol=TOLERANCE, rtol=TOLERANCE) for pair in pairs):
         raise ValueError("the graph's logits differ from the model's")
-
-
-def _quantise(path: Path) -> None:
-    import onnx
-    from onnxruntime.quantization import quantize_dynamic
-
-    graph = onnx.load(path).graph
-    narrow = {
-        weight.name
-        for weight in graph.initializer
-        if len(weight.dims) < 2 or weight.dims[-1] < SMALLEST_QUANTISED
-    }
-    exact = [n.name for n in graph.node if n.op_type == "MatMul" and n.input[1] in narrow]
-    # The quantiser reshapes an LSTM's weights in place, which breaks any other use of them.
-    uses = Counter(name for node in graph.node for name in node.input)
-    exact += [n.name for n in graph.node if n.op_type == "LSTM" and uses[n.input[1]] > 1]
-    logging.disable(logging.WARNING)  # a line for every product that it passes over
-    try:
-        quantize_dynamic(
-            path,
-            path,
-            op_types_to_quantize=["MatMul", "LSTM"],
-            nodes_to_exclude=exact,
-            per_channel=True,
-            reduce_range=True,  # full-range sums overflow on processors without VNNI
-        )
-    finally:
-        logging.disable(logging.NOTSET)

@@ -7,15 +7,14 @@ from enum import Enum
 from allennlp.common.util import JsonDict
 from more_itertools import constrained_batches
 
-from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.errors import located
 from qa_plugin.core.scoring import exact_match_and_f1
+from qa_plugin.core.sentences import sentences_around
 from qa_plugin.core.types import Answer, Example
-from qa_plugin.data.reader import QaReader
-from qa_plugin.inference.documents import sentences_around
 from qa_plugin.inference.predictor import AnswerPredictor, Request
 from qa_plugin.inference.stream import POOL_CHARACTERS
 
-POOL_QUESTIONS = 1024  # fewer than in `predict`, since explanations are large
+GRADED_AT_ONCE = 1024  # fewer than in `predict`, since explanations are large
 
 
 class Kind(Enum):
@@ -43,18 +42,11 @@ class Graded:
     kind: Kind
 
 
-def labelled_examples(reader: QaReader, path: str) -> list[Example]:
-    examples = list(reader.examples(path))
-    if not examples or examples[0].gold is None:
-        raise InputError(f"{path}: there are no questions with gold answers in it")
-    return examples
-
-
 def grade(
     predictor: AnswerPredictor, examples: Sequence[Example], explain: bool = False
 ) -> Iterator[Graded]:
     size = Example.passage_characters
-    for pool in constrained_batches(examples, POOL_CHARACTERS, POOL_QUESTIONS, size, strict=False):
+    for pool in constrained_batches(examples, POOL_CHARACTERS, GRADED_AT_ONCE, size, strict=False):
         requests, places = [], []
         for example in pool:
             with located(f"question {example.id}"):

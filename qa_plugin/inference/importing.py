@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from allennlp.common import Params
-from allennlp.common.params import remove_keys_from_params
+from allennlp.common.params import remove_keys_from_params, with_overrides
 from allennlp.data import DatasetReader, Vocabulary
 from allennlp.models import Model
 from allennlp.models.archival import get_weights_path
@@ -18,7 +18,7 @@ from qa_plugin.nn.lstm import BiLstm
 
 
 def from_hugging_face(
-    name: str, folder: Path, no_answer: bool, precision: str = "auto"
+    name: str, folder: Path, no_answer: bool, overrides: Config
 ) -> tuple[Config, Model, DatasetReader]:
     """Leaves the tokenizer and the encoder's shape in `folder`."""
     try:
@@ -38,12 +38,13 @@ def from_hugging_face(
         "model": {
             "type": "qa_pretrained_transformer",
             "pretrained_file": name,
-            "precision": precision,
+            "precision": "auto",
+            "max_answer_tokens": 30,
             "no_answer": no_answer,
             "windows": {"type": "qa_sliding", "size": 384, "overlap": 128},
         },
     }
-    params = Params(deepcopy(config))
+    params = Params(with_overrides(deepcopy(config), overrides))
     extras: Config = {"serialization_dir": str(folder)}
     model = Model.from_params(params["model"], vocab=Vocabulary.empty(), **extras)
     return config, model, DatasetReader.from_params(params["dataset_reader"], **extras)

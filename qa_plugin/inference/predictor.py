@@ -17,7 +17,7 @@ from allennlp.predictors import Predictor
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
-from qa_plugin.core.types import Example
+from qa_plugin.core.types import Answer, Example
 from qa_plugin.data.batching import batches_by_length
 from qa_plugin.data.field import QuestionBatch, field_of, make_batch
 from qa_plugin.data.files import check_text
@@ -75,6 +75,10 @@ class AnswerPredictor(Predictor):
         self._retrieve = retrieve
         self._probe = torch.nn.Identity()
         self._dataset_reader.tokenizer.pair_with(model.vocab)
+
+    @property
+    def reader(self) -> QaReader:
+        return self._dataset_reader
 
     def predict(self, question: str, passage: str) -> JsonDict:
         return self.predict_json({"question": question, "passage": passage})
@@ -178,7 +182,8 @@ class AnswerPredictor(Predictor):
         tokenized = self._request(inputs).example
         with torch.no_grad():
             ((best,),) = self._model(self._batch([tokenized]))["answers"]
-        gold = (best,) if best.text else ()
+        answer = Answer(best.text) if self._model.cloze else best  # an entity is all its mentions
+        gold = (answer,) if best.text else ()
         return [self._dataset_reader.text_to_instance(replace(tokenized.example, gold=gold))]
 
     def get_gradients(self, instances: list[Instance]) -> tuple[JsonDict, JsonDict]:

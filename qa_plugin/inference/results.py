@@ -6,9 +6,9 @@ from typing import Any, Optional
 from allennlp.common.util import JsonDict
 
 from qa_plugin.core.errors import InputError
+from qa_plugin.core.sentences import sentences_around
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example
-from qa_plugin.inference.documents import sentences_around
 
 
 def result_json(example: Example, answers: Sequence[Answer]) -> JsonDict:
@@ -33,8 +33,12 @@ def error_json(error: InputError, item: Any) -> JsonDict:
 def token_json(example: TokenizedExample, output: dict[str, Any], row: int) -> JsonDict:
     """Each token's place, and whatever probabilities the model has for it."""
     places = [[*place] for p in example.passages for place in zip(p.starts, p.ends, strict=True)]
-    keys = [key for key in ("start_probs", "end_probs") if key in output]
+    keys = probability_keys(output)
     return {"tokens": places, **{key: output[key][row, : len(example)].tolist() for key in keys}}
+
+
+def probability_keys(output: dict[str, Any]) -> list[str]:
+    return [key for key in ("start_probs", "end_probs") if key in output]
 
 
 def _id_json(identifier: Any) -> JsonDict:

@@ -1,6 +1,5 @@
 """Gradients for each token, as AllenNLP's saliency interpreters expect them."""
 
-from copy import copy
 from typing import Any
 
 import torch
@@ -20,14 +19,16 @@ def input_gradients(
     """
     with torch.no_grad():
         table = model.embed(batch["words"]).float()
-        question, passage = probe(table[batch["question"]]), probe(table[batch["passage"]])
-    totals = copy(model.totals)
+        # SimpleGradient drops two leading axes, and would otherwise see only the first token.
+        question, passage = (
+            probe(table[None, slots])[0] for slots in (batch["question"], batch["passage"])
+        )
     # cuDNN refuses to run an LSTM backward outside training.
     with one_lane(), torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
         vectors = torch.cat([table[:1], question.requires_grad_()[0], passage.requires_grad_()[0]])
-        output = model({**_a_slot_for_each_token(batch), "vectors": vectors})
-        unplaced, model.totals = model.totals.without_target > totals.without_target, totals
-        if unplaced:
+        with model.uncounted() as totals:
+            output = model({**_a_slot_for_each_token(batch), "vectors": vectors})
+        if totals.without_target:
             raise InputError("there is no answer in the passage to interpret")
         gradients = torch.autograd.grad(output["loss"], [passage, question])
     return {f"grad_input_{i}": g.cpu().numpy() for i, g in enumerate(gradients, 1)}, output

@@ -1,5 +1,6 @@
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -49,11 +50,22 @@ class QaModel(Model):
 
     def embed(self, words: TextFieldTensors) -> torch.Tensor:
         """Each word's vector before any context, (slots, width), which saliency is taken of."""
-        raise InputError("an ensemble or an exported model has no gradients to interpret")
+        raise InputError(
+            f"{type(self).__name__} has no gradients to interpret, since it lacks `embed`"
+        )
 
     def attention(self, batch: QuestionBatch, tokens: list[int]) -> list[Attention] | None:
         """For each question, that of the window around its token, if the model has such maps."""
         return None
+
+    @contextmanager
+    def uncounted(self) -> Iterator[Totals]:
+        """What runs inside is added to totals of its own, and not to the metrics."""
+        kept, self.totals = self.totals, Totals()
+        try:
+            yield self.totals
+        finally:
+            self.totals = kept
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         totals = self.totals

@@ -28,7 +28,7 @@ class ExportedModel(ExtractiveModel):
         self, vocab: Vocabulary, serialization_dir: str, cloze: bool, int8: bool, **kwargs: Any
     ) -> None:
         super().__init__(vocab, **kwargs)
-        require("onnx", "onnxruntime")
+        require_onnx()
         self.cloze, self.reads_rows_singly = cloze, int8
         self.anchor = torch.nn.Parameter(torch.empty(0))  # AllenNLP asks a weight for its device
         self._graph = Path(serialization_dir, GRAPH_IN_ARCHIVE).read_bytes()
@@ -47,6 +47,10 @@ class ExportedModel(ExtractiveModel):
         options.enable_mem_pattern = False  # it would keep a plan for every shape
         options.add_session_config_entry("session.force_spinning_stop", "1")
         return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
+
+
+def require_onnx() -> None:
+    require("the `onnx` extra and Python 3.11 or later", "onnx", "onnxruntime")
 
 
 def graph_inputs(rows: Rows) -> dict[str, torch.Tensor]:

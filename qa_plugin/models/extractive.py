@@ -22,7 +22,7 @@ MAX_SPANS_SEARCHED = 100_000  # for distinct texts, in a passage that only repea
 
 class ExtractiveModel(QaModel):
     """
-    A subclass implements `score` and nothing else.
+    A subclass implements `score`, and `embed` if it wants saliency.
 
     The loss is minus the log of the gold answers' total probability, or with `loss_per_answer`
     the sum of a loss for each. With `no_answer`, unanswerable questions train the null logits.

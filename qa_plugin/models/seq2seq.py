@@ -102,7 +102,8 @@ class Seq2seqTransformer(QaModel):
         slots = rows.passage.row_slots
         ids = rows.words["words"]["tokens"][0][slots]
         if self.writer.copy:
-            first_mention = (slots[..., None] == slots[:, None]).byte().argmax(-1)
+            words = rows.forms[slots, 0]
+            first_mention = (words[..., None] == words[:, None]).byte().argmax(-1)
             ids = torch.where(ids == self._unknown, self.writer.vocab_size + first_mention, ids)
         return ids.masked_fill(slots == 0, BOUNDARY)
 

@@ -96,9 +96,11 @@ class SlidingWindows(WindowPlan):
 
 def _excerpt(example: TokenizedExample, size: int) -> list[Window]:
     """A random window with the first answer inside, clear of any cut; none if that cannot be."""
-    if len(example.passages) > 1 or not example.gold_spans or len(example) <= size:
+    if len(example.passages) > 1 or len(example) <= size:
         return []
-    (start, end), margin = example.gold_spans[0], size // 5
+    # Unanswerable questions are cut alike, or a whole passage would come to mean "abstain".
+    anywhere = int(torch.randint(len(example), ()))
+    (start, end), margin = [*example.gold_spans, (anywhere, anywhere + 1)][0], size // 5
     if end - start + 2 * margin > size:
         return []
     first = int(torch.randint(end + margin - size, start - margin + 1, ()))

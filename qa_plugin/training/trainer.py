@@ -1,5 +1,4 @@
 import os
-from copy import copy
 from typing import Any, Optional
 
 import torch
@@ -55,9 +54,8 @@ class QaTrainer(GradientDescentTrainer):
             self._seeded_step = step
         if FILLER not in batch:
             return super().batch_outputs(batch, for_training)
-        totals = copy(self.model.totals)
-        outputs = super().batch_outputs({FIELD_NAME: batch[FIELD_NAME]}, for_training)
-        self.model.totals = totals
+        with self.model.uncounted():
+            outputs = super().batch_outputs({FIELD_NAME: batch[FIELD_NAME]}, for_training)
         return {"loss": outputs["loss"] * 0}
 
     def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
