@@ -1,4 +1,4 @@
-"""Weights in int8, and activations rounded to it as they come."""
+"""Weights in eight bits, and activations rounded to eight as they come."""
 
 import logging
 from collections import Counter
@@ -53,7 +53,6 @@ def quantise(path: Path) -> None:
             op_types_to_quantize=["MatMul", "LSTM"],
             nodes_to_exclude=exact,
             per_channel=True,
-            reduce_range=True,  # full-range sums overflow on processors without VNNI
         )
     finally:
         logging.disable(logging.NOTSET)

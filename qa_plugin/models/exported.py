@@ -46,6 +46,8 @@ class ExportedModel(ExtractiveModel):
         options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # it would keep a plan for every shape
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Without VNNI, a processor's fastest int8 sums can overflow; this picks safe ones there.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
 
 

@@ -5,6 +5,7 @@
   learning_rate:: 8e-3,
   average_decay:: 0.999,
   excerpt:: 80,
+  compact_vectors:: true,
   model+: { max_answer_tokens: 17 },
   trainer+: { optimizer+: { weight_decay: 0.06 } },
 }

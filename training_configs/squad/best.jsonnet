@@ -3,7 +3,6 @@
   epochs:: 7,
   hidden_dim:: 96,  // fills the processor's vector registers, which 100 does not
   exact_match:: true,
-  compact_vectors:: true,
   model+: {
     word_encoder+: { output_dim: 2 * $.hidden_dim },
     interaction+: { fusion: { type: 'qa_mlp', output_dim: 2 * $.hidden_dim } },
