@@ -13,7 +13,7 @@ from benchmarks import harness
 from benchmarks.harness import Json
 from qa_plugin.core.scoring import exact_match_and_f1
 
-STEPS = 800
+STEPS = 600
 
 
 def stand_in(name: str) -> list[Json]:

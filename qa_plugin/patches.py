@@ -1,5 +1,6 @@
 """Every change to AllenNLP for which it has no registry. Each has its reason here and a test."""
 
+import gc
 import pickle
 import re
 import sys
@@ -43,6 +44,7 @@ class PredictManager(predict._PredictManager):
         pool = self._batch_size if self._input_file == "-" else POOL_QUESTIONS
         if pool == POOL_QUESTIONS:
             keep_few_kernels()
+        gc.freeze()  # or each full collection walks all that AllenNLP imported
         if self._output_file:
             self._output_file.reconfigure(encoding="utf-8")
         with self._output_file or nullcontext():

@@ -177,7 +177,7 @@ def test_a_file_is_read_only_a_pool_ahead(predictor, monkeypatch):
     file = io.StringIO(line * 1000)
     monkeypatch.setattr(stream, "open_text", lambda path: nullcontext(file))
     assert len(list(islice(stream.predict_file(predictor, "long", None, pool=8), 20))) == 20
-    assert file.tell() <= 25 * len(line)
+    assert file.tell() <= 33 * len(line)
 
 
 def test_an_endless_line_is_passed_over(predictor, monkeypatch, tmp_path):

@@ -2,6 +2,7 @@ import pickle
 import random
 
 import pytest
+import spacy
 
 from qa_plugin.core.alignment import Alignment
 from qa_plugin.data.bpe import BpeTokenizer
@@ -82,3 +83,14 @@ def test_xquad_answers_are_covered_by_their_tokens(tokenizer, language):
         answer = tokenized.answer(*tokenized.gold_spans[0], 1.0)
         assert example.passages[0].text[answer.start : answer.end] == answer.text
         assert example.gold[0].text.strip() in answer.text
+
+
+def test_the_short_cuts_give_spacys_own_tokens():
+    theirs = spacy.blank("en").tokenizer
+    words = {rule.rstrip(".") for rule in theirs.rules if rule.rstrip(".").isalpha()}
+    words |= {"Oslo", "NASA", "I", "a", "McCoy", "km"}
+    chunks = [word + stop for word in sorted(words) for stop in ("", *",.?;:")]
+    ours = SpacyTokenizer()
+    assert [list(ours.align(c).words) for c in chunks] == [
+        [t.text for t in theirs(c)] for c in chunks
+    ]

@@ -18,7 +18,7 @@ ANSWERING = "evaluate", "predict", "API", "ask"
 
 @dataclass
 class Family:
-    training_questions: int
+    training_questions: tuple[int, int]  # for the peer, and for ours
     peer: System
     ours: list[System]
 
@@ -32,7 +32,7 @@ def families(out: Path, args: argparse.Namespace) -> dict[str, Family]:
     )
     found = {
         "bidaf": Family(
-            2000,
+            (1600, 8000),
             Stock(out / "stock_bidaf", 2112, HERE / "stock_bidaf.jsonnet"),
             [
                 Ours(out / "default", 10_570, bidaf, default),
@@ -43,12 +43,12 @@ def families(out: Path, args: argparse.Namespace) -> dict[str, Family]:
             ],
         ),
         "minilm": Family(
-            128,
+            (96, 320),
             Stock(out / "transformer_qa", 160, HERE / "stock_transformer_qa.jsonnet"),
             [Ours(out / "minilm", 600, CONFIGS / "pretrained_transformer.jsonnet", ONE_EPOCH)],
         ),
         "distilbert": Family(
-            0,
+            (0, 0),
             Pipeline(out / "pipeline", 32, pretrained.NAME, cases=ANSWERING),
             [
                 Ours(out / archive.parent.name, 160, archive, cases=ANSWERING)
@@ -59,7 +59,7 @@ def families(out: Path, args: argparse.Namespace) -> dict[str, Family]:
     for name in ("span_transformer", "seq2seq_transformer"):
         settings = {**ONE_EPOCH, "batch_size": 16}
         ours = Ours(out / name, 1500, CONFIGS / f"{name}.jsonnet", settings)
-        found[name] = Family(640, Plain(out / f"plain_{name}", 400, ours.folder), [ours])
+        found[name] = Family((640, 1600), Plain(out / f"plain_{name}", 400, ours.folder), [ours])
     return found
 
 
@@ -68,7 +68,9 @@ def compare(family: Family, name: str, sets: dict[str, list[Json]], best: float)
     for system in (*family.ours, family.peer):
         if name.startswith(system.cases or ""):
             if case.interface == "train":
-                questions = harness.sample(harness.SQUAD_TRAIN, family.training_questions)
+                questions = harness.sample(
+                    harness.SQUAD_TRAIN, family.training_questions[system is not family.peer]
+                )
             else:
                 questions = spread(
                     sets[case.questions], max(case.least, round(case.share * system.size))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
@@ -37,13 +38,12 @@ def measure(system: System, case: Case, questions: list[Json]) -> Measurement:
     with system.folder.with_suffix(".log").open("a") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    products = []
+    products, size_of = [], cache(lambda layer: sum(w.numel() for w in layer.parameters()))
 
     def count(layer: torch.nn.Module, inputs: Any, _: Any) -> None:
         if isinstance(layer, torch.nn.Linear | torch.nn.LSTM):
-            weights = sum(weight.numel() for weight in layer.parameters())
             passes = 3 if layer.training else 1
-            products.append(2 * passes * weights * inputs[0].shape[:-1].numel())
+            products.append(2 * passes * size_of(layer) * inputs[0].shape[:-1].numel())
 
     if isinstance(system, Ours):
         torch.nn.modules.module.register_module_forward_hook(count)

@@ -105,7 +105,8 @@ class Stock(System):
         if case.interface == "evaluate":
             return _command("evaluate", self.archive, path)
         settings = {**self.settings, "train_data_path": str(path)}
-        config = Run(self.folder, self.source, settings).write_config()
+        reader = "{ dataset_reader+: { type: 'qa_squad' } }" if isinstance(self, Ours) else "{}"
+        config = Run(self.folder, self.source, settings, reader).write_config()
         _command("train", config, "-s", self.folder, "-f")
         return harness.training_seconds(json.loads((self.folder / "metrics.json").read_text()))
 

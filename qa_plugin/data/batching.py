@@ -14,6 +14,7 @@ from allennlp.data import BatchSampler, DataLoader, DatasetReader, Instance, Ten
 from allennlp.data.data_loaders import MultiProcessDataLoader
 from more_itertools import ilen
 
+from qa_plugin.core.ahead import one_ahead
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.data.field import field_of
@@ -163,7 +164,8 @@ class QuestionLoader(MultiProcessDataLoader):
         if self.max_instances_in_memory:
             self.reader.shuffle_seed = seed
         count, batch = 0, {}
-        for batch in super().__iter__():
+        batches = super().__iter__()
+        for batch in batches if self.num_workers else one_ahead(batches):
             count += 1
             yield batch
         if not count and self._for_training:

@@ -17,6 +17,7 @@ BLANKS = regex.compile(f"[{_BLANK}]")
 # One character of a script without spaces, or a run between blanks. Runs are cut because
 # spaCy's time grows with the square of their length.
 _CHUNK = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^{_BLANK}{UNSPACED}]{{1,100}}")
+_WORD_AND_STOP = regex.compile(r"[A-Za-z]+[a-z][,.?;:]")
 _LETTER = regex.compile(r"\X")
 
 Pieces = tuple[tuple[str, int, int], ...]
@@ -41,7 +42,7 @@ class SpacyTokenizer(OffsetTokenizer):
 
     def __init__(self, language: str = "en", lowercase: bool = False) -> None:
         self._spacy: Any = spacy.blank(language).tokenizer
-        self._lowercase = lowercase
+        self._lowercase, self._english = lowercase, language == "en"
         self._cached_split = lru_cache(maxsize=200_000)(self._split_composed)
 
     def align(self, text: str, ready_made: Optional[tuple[str, ...]] = None) -> Alignment:
@@ -64,10 +65,13 @@ class SpacyTokenizer(OffsetTokenizer):
         return tuple((word, starts[i], ends[j - 1]) for word, i, j in self._split(composed))
 
     def _split(self, chunk: str) -> Pieces:
-        if chunk.isalpha() and chunk.isascii() and chunk not in self._spacy.rules:
-            places = [(0, len(chunk))]  # no rule of spaCy's splits such a word, and asking is slow
+        # Asking spaCy is slow, and for plain words that it has no rule on, the outcome is known.
+        word = chunk[:-1] if self._english and _WORD_AND_STOP.fullmatch(chunk) else chunk
+        rules = self._spacy.rules
+        if word.isalpha() and word.isascii() and chunk not in rules and word not in rules:
+            places = [(0, len(word))] + [(len(word), len(chunk))] * (word != chunk)
         else:
-            places = [(word.idx, word.idx + len(word)) for word in self._spacy(chunk)]
+            places = [(token.idx, token.idx + len(token)) for token in self._spacy(chunk)]
         words = (chunk[i:j].lower() if self._lowercase else chunk[i:j] for i, j in places)
         return tuple((intern(word), *place) for word, place in zip(words, places, strict=True))
 

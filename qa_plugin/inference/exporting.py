@@ -21,7 +21,7 @@ from qa_plugin.inference.quantising import quantise, scale_by_token
 from qa_plugin.models.exported import GRAPH_IN_ARCHIVE, graph_inputs
 from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.models.rows import Rows, Texts
-from qa_plugin.nn.lanes import Tensors
+from qa_plugin.nn.lanes import Tensors, one_lane
 
 TOLERANCE = 1e-2  # on logits; a shape that tracing froze is off by far more
 
@@ -90,7 +90,7 @@ class _Score(torch.nn.Module):
 def _trace(model: ExtractiveModel, rows: Rows, path: Path) -> None:
     inputs = graph_inputs(rows)
     axes = {name: {i: f"{name}_{i}" for i in range(each.dim())} for name, each in inputs.items()}
-    with torch.no_grad(), warnings.catch_warnings():
+    with torch.no_grad(), one_lane(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they say that shapes may freeze, which is checked after
         torch.onnx.export(
             _Score(model, rows).eval(),

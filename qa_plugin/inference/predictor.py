@@ -90,15 +90,18 @@ class AnswerPredictor(Predictor):
         return self.predict_batch_instance([instance])[0]
 
     def predict_batch_json(self, inputs: list[Any]) -> list[JsonDict]:
-        results: dict[int, JsonDict] = {}
-        requests = {}
-        for index, item in enumerate(inputs):
-            try:
-                requests[index] = self._request(item)
-            except InputError as error:
-                results[index] = error_json(error, item)
-        results.update(zip(requests, self.answer(list(requests.values())), strict=True))
-        return [results[index] for index in range(len(inputs))]
+        return self.finish(list(map(self.prepare, inputs)))
+
+    def prepare(self, item: Any) -> Request | JsonDict:
+        """An input checked and tokenized, or else its error line."""
+        try:
+            return self._request(item)
+        except InputError as error:
+            return error_json(error, item)
+
+    def finish(self, prepared: Sequence[Request | JsonDict]) -> list[JsonDict]:
+        answered = iter(self.answer([item for item in prepared if isinstance(item, Request)]))
+        return [next(answered) if isinstance(item, Request) else item for item in prepared]
 
     def predict_batch_instance(self, instances: list[Instance]) -> list[JsonDict]:
         return self.predict_batch_json([field_of(item).example.example for item in instances])

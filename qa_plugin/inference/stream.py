@@ -9,6 +9,7 @@ from typing import Any, Optional
 from allennlp.common.util import JsonDict
 from more_itertools import constrained_batches
 
+from qa_plugin.core.ahead import one_ahead
 from qa_plugin.core.errors import InputError, collected_faults
 from qa_plugin.data.files import DECODING, open_text
 from qa_plugin.data.reader import QaReader
@@ -35,9 +36,10 @@ def predict_file(
         if pool == 1
         else constrained_batches(items, POOL_CHARACTERS, pool, lambda item: item[2], strict=False)
     )
-    for group in pools:
-        results = predictor.predict_batch_json([content for _, content, _ in group])
-        for (place, _, _), result in zip(group, results, strict=True):
+    prepared = ([(place, predictor.prepare(given)) for place, given, _ in group] for group in pools)
+    for group in prepared if path == "-" else one_ahead(prepared):
+        places, requests = zip(*group, strict=True)
+        for place, result in zip(places, predictor.finish(requests), strict=True):
             yield ({**result, "error": place + result["error"]} if "error" in result else result)
     if fatal:
         raise fatal[0]

@@ -16,6 +16,7 @@ from qa_plugin.nn.lanes import lane_count
 from qa_plugin.nn.windows import Window
 
 MAX_CHUNK_TOKENS = 8192  # bounds the memory of prediction, however long the passages
+FEW_ROWS = 8  # for so few, a new shape costs more than some padding
 MOSTLY_DISTINCT = 0.6  # above this share, a new shape costs more than sharing saves
 
 Row = tuple[int, Window]  # the question's place in the batch, and the window
@@ -43,11 +44,12 @@ class Rows:
         device = batch["passage"].device
         table = torch.from_numpy(numpy.array([(index, *window) for index, window in rows]))
         index, start, end, keep_start, keep_end = table.to(device).t()[..., None]
-        position = start + torch.arange(rounded_up(int((end - start).max())), device=device)
+        unit = 4 if len(rows) > FEW_ROWS else 16
+        position = start + torch.arange(rounded_up(int((end - start).max()), unit), device=device)
         length = batch["passage"].size(1)
         passage = batch["passage"][index, position.clamp(max=length - 1)] * (position < end)
         question = batch["question"][index[:, 0]]
-        width = rounded_up(int((question > 0).sum(1).max()))
+        width = rounded_up(int((question > 0).sum(1).max()), unit)
         question = functional.pad(question, (0, width - question.size(1)))
 
         used = torch.zeros(len(batch["forms"]), dtype=torch.bool, device=device)
@@ -72,8 +74,11 @@ class Rows:
 
 def in_chunks(batch: QuestionBatch, rows: Sequence[Row], singly: bool = False) -> list[Rows]:
     """Rows of like length together, in at least one chunk for each lane."""
-    size = 1 if singly else math.ceil(len(rows) / lane_count(batch["passage"].device))
     lengths = [window.end - window.start for _, window in rows]
+    lanes = lane_count(batch["passage"].device)
+    # Even chunks: the few rows that full ones leave over would cost nearly as much as many.
+    rounds = math.ceil(len(rows) * max(lengths) / (lanes * MAX_CHUNK_TOKENS))
+    size = 1 if singly else math.ceil(len(rows) / (lanes * rounds))
     chunks = batches_by_length(lengths, size, MAX_CHUNK_TOKENS)
     return [Rows(batch, [rows[i] for i in chunk]) for chunk in chunks]
 

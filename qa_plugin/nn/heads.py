@@ -23,14 +23,21 @@ class Pointer(torch.nn.Module):
 
     def forward(self, *parts: torch.Tensor) -> torch.Tensor:
         """(batch, steps, width) each -> (batch, steps), in fp32"""
-        terms = map(self._product, parts, self.weight.split(self._widths))
-        return torch.stack(list(terms)).sum(0)
+        weights = self.weight.split(self._widths)
+        # Logits wholly in bf16 would tie, and rounding would pick the answer. One term in fp32
+        # prevents that, and the wide G is slow to convert.
+        exact = None if self.training else len(parts) - 1
+        terms = [
+            _product(*pair, i == exact) for i, pair in enumerate(zip(parts, weights, strict=True))
+        ]
+        return torch.stack(terms).sum(0)
 
-    def _product(self, part: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-        if self.training:
-            return (part @ weight[:, None]).squeeze(-1).float()
-        with in_fp32(part):  # bf16 logits would tie, and rounding would pick the answer
-            return part.float() @ weight
+
+def _product(part: torch.Tensor, weight: torch.Tensor, exact: bool) -> torch.Tensor:
+    if not exact:
+        return (part @ weight[:, None]).squeeze(-1).float()
+    with in_fp32(part):
+        return part.float() @ weight
 
 
 class HeadInput(NamedTuple):

@@ -5,6 +5,7 @@ A recurrent step or a small product is too little work to share between cores, s
 two independent halves, each with half the cores, finish well before one whole batch does.
 """
 
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ R = TypeVar("R")
 Tensors = Sequence[torch.Tensor]
 
 LANES = 2
+SWITCH_SECONDS = 1e-4
 _lane = threading.local()
 
 
@@ -31,7 +33,7 @@ def lane_count(device: torch.device) -> int:
 
 @contextmanager
 def one_lane() -> Iterator[None]:
-    """For gradients of anything but parameters, which are all that lanes pass back."""
+    """For tracing, and for gradients of anything but parameters: neither crosses threads."""
     before, _lane.undivided = getattr(_lane, "undivided", False), True
     try:
         yield
@@ -103,6 +105,8 @@ def _pool() -> ThreadPoolExecutor:
 @cache
 def _start_pool(process: int, threads: int) -> ThreadPoolExecutor:
     """One pool a process, since threads do not survive a fork."""
+    # By default a lane that needs Python for a moment waits 5 ms while the other runs some.
+    sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
     started = threading.Barrier(LANES)
 
     def take_share(_: int) -> None:

@@ -56,7 +56,10 @@ function turnTo(position) {
     const { question, answers } = questions[number];
     const kinds = answers.map((answer) => answer.kind).join(" · ");
     const button = element("button", {}, question, element("span", { className: "note" }, kinds));
-    button.onclick = () => openExample(number, button);
+    button.onclick = async () => {
+      await openExample(number, button);
+      byId("detail").firstElementChild?.scrollIntoView({ block: "nearest" }); // on a phone it lies below
+    };
     return button;
   });
   byId("list").replaceChildren(...buttons);
