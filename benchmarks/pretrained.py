@@ -45,7 +45,8 @@ def speed(out: Path) -> None:
         results = ask(question=questions, context=contexts)
         measured[name] = time.perf_counter() - started, results
 
-    time_call("transformers pipeline", pipeline("question-answering", NAME))
+    # With our limit on an answer's tokens; its own default is 15.
+    time_call("transformers pipeline", pipeline("question-answering", NAME, max_answer_len=30))
     path = harness.write_questions(out / "questions.jsonl", asked)
     for name, archive in archives(out).items():
         time_call(f"{name}, Python API", qa_plugin.load(archive))

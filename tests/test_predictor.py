@@ -240,7 +240,7 @@ def test_the_real_command_shows_a_fault_without_a_traceback(tmp_path):
 
 
 def test_batches_side_by_side_give_the_answers_of_one_lane(archive_of):
-    predictor, threads = predictor_of(archive_of("bidaf"), batch_size=3), torch.get_num_threads()
+    predictor, threads = predictor_of(archive_of("bidaf"), batch_size=2), torch.get_num_threads()
     names = set()
     predictor._model.register_forward_hook(lambda *_: names.add(threading.current_thread().name))
     try:

@@ -32,8 +32,8 @@ def families(out: Path, args: argparse.Namespace) -> dict[str, Family]:
     )
     found = {
         "bidaf": Family(
-            (1600, 8000),
-            Stock(out / "stock_bidaf", 2112, HERE / "stock_bidaf.jsonnet"),
+            (1200, 4000),
+            Stock(out / "stock_bidaf", 1280, HERE / "stock_bidaf.jsonnet"),
             [
                 Ours(out / "default", 10_570, bidaf, default),
                 Ours(out / "default_fp32", 10_570, bidaf, {**default, **fp32}, cases=HEADLINES),
@@ -43,15 +43,15 @@ def families(out: Path, args: argparse.Namespace) -> dict[str, Family]:
             ],
         ),
         "minilm": Family(
-            (96, 320),
-            Stock(out / "transformer_qa", 160, HERE / "stock_transformer_qa.jsonnet"),
-            [Ours(out / "minilm", 600, CONFIGS / "pretrained_transformer.jsonnet", ONE_EPOCH)],
+            (64, 160),
+            Stock(out / "transformer_qa", 128, HERE / "stock_transformer_qa.jsonnet"),
+            [Ours(out / "minilm", 400, CONFIGS / "pretrained_transformer.jsonnet", ONE_EPOCH)],
         ),
         "distilbert": Family(
             (0, 0),
             Pipeline(out / "pipeline", 32, pretrained.NAME, cases=ANSWERING),
             [
-                Ours(out / archive.parent.name, 160, archive, cases=ANSWERING)
+                Ours(out / archive.parent.name, 128, archive, cases=ANSWERING)
                 for archive in pretrained.archives(args.out).values()
             ],
         ),
@@ -59,7 +59,7 @@ def families(out: Path, args: argparse.Namespace) -> dict[str, Family]:
     for name in ("span_transformer", "seq2seq_transformer"):
         settings = {**ONE_EPOCH, "batch_size": 16}
         ours = Ours(out / name, 1500, CONFIGS / f"{name}.jsonnet", settings)
-        found[name] = Family((640, 1600), Plain(out / f"plain_{name}", 400, ours.folder), [ours])
+        found[name] = Family((480, 960), Plain(out / f"plain_{name}", 400, ours.folder), [ours])
     return found
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 LINGER_SECONDS = 0.001  # a batch starts when no request has come for this long
+SIZE_STEP = 8  # batches come in few sizes, since kernels are compiled and kept for each
 
 
 class Batcher:
@@ -36,11 +37,11 @@ class Batcher:
                         future.set_result(work.result()[row])
 
     async def _next_batch(self) -> list[tuple[Any, "asyncio.Future[Any]"]]:
-        batch = [await self.waiting.get()]
-        while len(batch) < self._size:
-            if self.waiting.empty():
-                await asyncio.sleep(LINGER_SECONDS)
-            if self.waiting.empty():
-                break
-            batch.append(self.waiting.get_nowait())
-        return batch
+        first, seen = await self.waiting.get(), -1
+        while seen < self.waiting.qsize() < self._size - 1:
+            seen = self.waiting.qsize()
+            await asyncio.sleep(LINGER_SECONDS)
+        count = min(self._size, 1 + self.waiting.qsize())
+        if count > SIZE_STEP:
+            count -= count % SIZE_STEP
+        return [first, *(self.waiting.get_nowait() for _ in range(count - 1))]

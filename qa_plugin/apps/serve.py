@@ -1,4 +1,5 @@
 import argparse
+import gc
 
 from allennlp.commands import Subcommand
 
@@ -32,6 +33,7 @@ class Serve(Command):
         # Or a web page could point its own name at loopback, and read the indexed documents.
         hosts = LOOPBACK if args.host in LOOPBACK else ["*"]
         app = create_app(predictor, hosts, args.max_queue, args.max_bytes)
+        gc.freeze()  # or each full collection stalls every request
         uvicorn.run(app, host=args.host, port=args.port, access_log=False)
 
 

@@ -153,7 +153,7 @@ class AnswerPredictor(Predictor):
         # With a whole batch in each lane, one's Python runs beside the other's products. A few
         # large batches would leave a lane idle, and the model divides those itself.
         largest = max((sum(lengths[index] for index in batch) for batch in batches), default=0)
-        if 2 * LANES * largest <= sum(lengths):
+        if 8 * LANES * largest <= sum(lengths):
             answered = side_by_side(self._answer_batch, groups, self._model.device)
         else:
             answered = list(map(self._answer_batch, groups))

@@ -1,4 +1,3 @@
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from allennlp.models import Model
 from qa_plugin.core.errors import require
 from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.models.rows import Rows
-from qa_plugin.nn.lanes import Tensors
+from qa_plugin.nn.lanes import LANES, Tensors
 
 GRAPH_IN_ARCHIVE = "model.onnx"
 
@@ -31,24 +30,28 @@ class ExportedModel(ExtractiveModel):
         require_onnx()
         self.cloze, self.reads_rows_singly = cloze, int8
         self.anchor = torch.nn.Parameter(torch.empty(0))  # AllenNLP asks a weight for its device
-        self._graph = Path(serialization_dir, GRAPH_IN_ARCHIVE).read_bytes()
-        self._session = cache(self._start_session)  # a lane has fewer threads than its caller
+        graph, self._threads = Path(serialization_dir, GRAPH_IN_ARCHIVE), torch.get_num_threads()
+        # One for a lone question, and one for the lanes, which each have a share of the threads.
+        counts = {self._threads, max(1, self._threads // LANES)}
+        self._sessions = {count: _start_session(graph, count) for count in counts}
 
     def score(self, rows: Rows) -> Tensors:
-        session, inputs = self._session(torch.get_num_threads()), graph_inputs(rows)
+        session = self._sessions.get(torch.get_num_threads(), self._sessions[self._threads])
+        inputs = graph_inputs(rows)
         feed = {used.name: inputs[used.name].cpu().numpy() for used in session.get_inputs()}
         return [torch.from_numpy(array).to(rows.forms.device) for array in session.run(None, feed)]
 
-    def _start_session(self, threads: int) -> Any:
-        import onnxruntime
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # it would keep a plan for every shape
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Without VNNI, a processor's fastest int8 sums can overflow; this picks safe ones there.
+def _start_session(graph: Path, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # it would keep a plan for every shape
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if not torch.cpu._is_vnni_supported():  # the fast int8 sums could overflow
         options.add_session_config_entry("session.x64quantprecision", "1")
-        return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
 
 
 def require_onnx() -> None:

@@ -16,7 +16,7 @@ from qa_plugin.nn.lanes import lane_count
 from qa_plugin.nn.windows import Window
 
 MAX_CHUNK_TOKENS = 8192  # bounds the memory of prediction, however long the passages
-FEW_ROWS = 8  # for so few, a new shape costs more than some padding
+FEW_ROWS = 16  # for so few, a new shape costs more than some padding
 MOSTLY_DISTINCT = 0.6  # above this share, a new shape costs more than sharing saves
 
 Row = tuple[int, Window]  # the question's place in the batch, and the window
