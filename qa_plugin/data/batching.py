@@ -105,6 +105,7 @@ class QuestionLoader(MultiProcessDataLoader):
     _instances: Optional[list[Instance]]
     _vocab: Optional[Vocabulary]
     batches_per_epoch: int
+    num_workers: int
     max_instances_in_memory: int
 
     def __init__(

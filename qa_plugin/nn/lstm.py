@@ -49,14 +49,14 @@ class BiLstm(Seq2SeqEncoder):
         return inputs
 
 
-def _both(*directions: tuple[torch.nn.LSTM, torch.Tensor]) -> list[torch.Tensor]:
+def _both(*directions: tuple[torch.nn.Module, torch.Tensor]) -> list[torch.Tensor]:
     """A lone question cannot be divided between the lanes, but its two directions can."""
     steps = directions[0][1]
     if torch.is_grad_enabled() or lane_count(steps.device) == 1:
         return [lstm(inputs)[0] for lstm, inputs in directions]
     precision = "bf16" if lowered(steps[:0]).dtype == torch.bfloat16 else "fp32"
 
-    def run(direction: tuple[torch.nn.LSTM, torch.Tensor]) -> torch.Tensor:
+    def run(direction: tuple[torch.nn.Module, torch.Tensor]) -> torch.Tensor:
         with autocast(precision, steps.device):  # which is set for each thread
             return direction[0](direction[1])[0]
 
