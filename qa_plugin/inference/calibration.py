@@ -1,7 +1,8 @@
-"""A temperature that makes scores mean accuracy, and a threshold below which to abstain."""
+"""A temperature and a curve that make scores mean accuracy, and a threshold for abstaining."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy
 import torch
@@ -11,11 +12,16 @@ from qa_plugin.data.field import QuestionBatch
 from qa_plugin.models.extractive import ExtractiveModel
 
 TEMPERATURES = numpy.geomspace(1 / 4, 4, 41)  # the middle one is 1
+# A score is ceiling * probability ** power. No temperature can say that the surest answers are
+# sometimes wrong, or that unsure ones often match one of several gold answers.
+CURVES = list(product(numpy.linspace(1, 0.5, 26), numpy.linspace(1, 0.3, 15)))
 
 
 @dataclass
 class Calibration:
     temperature: float
+    ceiling: float
+    power: float
     abstain_below: float
     error_before: float
     error_after: float
@@ -38,12 +44,17 @@ def fit(model: ExtractiveModel, batches: Iterable[QuestionBatch]) -> Calibration
     confidence = numpy.hstack([numpy.array(part) for part in confidences])
     right, f1, unanswerable = numpy.array(outcomes).T
 
-    chosen = numpy.log(numpy.where(right, score, 1 - score).clip(1e-6)).sum(1).argmax()
+    scaled = (ceiling * score**power for ceiling, power in CURVES)
+    fits = numpy.array([numpy.log(numpy.where(right, s, 1 - s).clip(1e-6)).sum(1) for s in scaled])
+    level, chosen = numpy.unravel_index(fits.argmax(), fits.shape)
+    ceiling, power = map(float, CURVES[level])
     return Calibration(
         float(TEMPERATURES[chosen]),
+        ceiling,
+        power,
         best_threshold(confidence[chosen], unanswerable - f1),
         calibration_error(score[len(score) // 2], right),
-        calibration_error(score[chosen], right),
+        calibration_error(ceiling * score[chosen] ** power, right),
     )
 
 

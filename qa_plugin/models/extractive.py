@@ -1,5 +1,6 @@
 """Windows, loss and decoding for every model that points at its answer."""
 
+from dataclasses import replace
 from typing import Any, Optional
 
 import torch
@@ -26,7 +27,8 @@ class ExtractiveModel(QaModel):
 
     The loss is minus the log of the gold answers' total probability, or with `loss_per_answer`
     the sum of a loss for each. With `no_answer`, unanswerable questions train the null logits.
-    `calibrate` fits `temperature`, and the `confidence` below which the model abstains.
+    `calibrate` fits `temperature`, the `ceiling` and `power` that turn a probability into a
+    score, and the `confidence` below which the model abstains.
     """
 
     def __init__(
@@ -37,6 +39,8 @@ class ExtractiveModel(QaModel):
         loss_per_answer: bool = False,
         no_answer: bool = False,
         temperature: float = 1.0,
+        ceiling: float = 1.0,
+        power: float = 1.0,
         abstain_below: Optional[float] = None,
         **kwargs: Any,
     ) -> None:
@@ -45,7 +49,7 @@ class ExtractiveModel(QaModel):
         self._max_answer_tokens = max_answer_tokens
         self._loss_per_answer = loss_per_answer
         self.learns_no_answer = no_answer
-        self._temperature = temperature
+        self._temperature, self._ceiling, self._power = temperature, ceiling, power
         self._abstain_below = 0.5 * no_answer if abstain_below is None else abstain_below
 
     def score(self, rows: Rows) -> Tensors:
@@ -61,6 +65,10 @@ class ExtractiveModel(QaModel):
         answers = self.decode(scores, examples, top_k)
         confidences = self.confidence(scores, [n_best[0] for n_best in answers])
         for n_best, confidence in zip(answers, confidences, strict=True):
+            if (self._ceiling, self._power) != (1, 1):
+                n_best[:] = [
+                    replace(a, score=self._ceiling * (a.score or 0) ** self._power) for a in n_best
+                ]
             if confidence < self._abstain_below:
                 n_best[:] = [Answer("", score=1 - confidence), *n_best][:top_k]
         output = self.answer_output(answers, examples)

@@ -58,7 +58,7 @@ def keep_few_kernels() -> None:
     and memory would grow with the file. It reads these when it first runs.
     """
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "128")
+        os.environ.setdefault(name, "64")
 
 
 @cache
