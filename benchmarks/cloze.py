@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import cloze_stand_in, harness
 from benchmarks.harness import Run
-from qa_plugin.data.cnn_dailymail import CnnDailymailReader
+from qa_plugin.data.readers import CnnDailymailReader
 
 CONFIG = harness.CONFIGS / "bidaf_cloze.jsonnet"
 CNN_QUESTIONS = 380_298

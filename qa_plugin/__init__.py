@@ -1,24 +1,32 @@
-"""Reading comprehension for AllenNLP. Importing this package registers all of its components."""
+"""
+Reading comprehension: `load` a model, then ask it questions.
 
-from importlib.util import find_spec
+Importing this package imports neither torch nor AllenNLP. Once a program has imported AllenNLP,
+before or after us, our readers and models are registered with it.
+"""
 
-if not find_spec("allennlp"):
-    # Not ModuleNotFoundError, which AllenNLP's plugin loader would only log.
-    raise ImportError(
-        "qa_plugin needs AllenNLP. Complete the install with:\n"
-        "    pip install --no-deps allennlp==2.10.1 allennlp-models==2.10.1"
-    )
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from allennlp.common.util import import_module_and_submodules
-
-from qa_plugin import patches
 from qa_plugin.core.errors import InputError
+from qa_plugin.core.installs import has_training_half
 from qa_plugin.core.version import VERSION
-from qa_plugin.inference.api import Answerer, load
+
+if TYPE_CHECKING:
+    from qa_plugin.runtime.api import Answerer, load
 
 __all__ = ["Answerer", "InputError", "load"]
 __version__ = VERSION
 
-for _layer in ("data", "nn", "models", "training", "inference", "apps"):
-    import_module_and_submodules(f"{__name__}.{_layer}")
-patches.apply()
+
+def __getattr__(name: str) -> Any:
+    """The API is imported on first use, so that `qa --help` does not wait for numpy."""
+    if name in __all__:
+        return getattr(import_module("qa_plugin.runtime.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if has_training_half():
+    from wrapt import register_post_import_hook
+
+    register_post_import_hook(lambda _: import_module("qa_plugin.plugin"), "allennlp")

@@ -1,10 +1,6 @@
-"""`python -m qa_plugin COMMAND`: the `allennlp` command with this plugin loaded, in any folder."""
+"""`python -m qa_plugin COMMAND` is `qa COMMAND`."""
 
-import sys
+from qa_plugin.commands.main import main
 
 if __name__ == "__main__":
-    from allennlp.__main__ import run
-
-    if sys.argv[1:2] == ["train"]:  # the processes of a distributed run import only what is named
-        sys.argv += ["--include-package", "qa_plugin"]
-    run()
+    main()

@@ -1,74 +1,72 @@
 """Every change to AllenNLP for which it has no registry. Each has its reason here and a test."""
 
+import argparse
 import gc
+import json
 import pickle
 import re
 import sys
-import tarfile
-import warnings
-from contextlib import nullcontext
-from pathlib import PureWindowsPath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
 from types import ModuleType
-from typing import Any
+from typing import Any, Optional
 
+import nltk
 import torch
-from allennlp.commands import predict
-from allennlp.common import logging
+from allennlp.commands import evaluate, find_learning_rate, predict, train
+from allennlp.common import Params, Tqdm, logging
 from allennlp.models import archival
 from allennlp.nn import util
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from allennlp.training.optimizers import Optimizer
 
-from qa_plugin.core.errors import InputError
-from qa_plugin.data.reader import QaReader
-from qa_plugin.inference.predictor import AnswerPredictor
-from qa_plugin.inference.stream import POOL_QUESTIONS, predict_file
-from qa_plugin.nn.hardware import keep_kernels
+from qa_plugin.archives.checking import check_config, check_readers
+from qa_plugin.commands.predict import SORTED_KERNELS
+from qa_plugin.commands.process import ROLE, become_command, keep_kernels, set_up_console
+from qa_plugin.core.errors import InputError, first_line
+from qa_plugin.core.outputs import check_apart, staged
+from qa_plugin.formats.requests import STANDARD_INPUT
+from qa_plugin.models.from_archive import is_our_model, make_self_contained
+from qa_plugin.models.predictors import AnswerPredictor
+from qa_plugin.runtime.archives import RUN_ARCHIVE, read_config, unpack
+from qa_plugin.runtime.options import overridden, parse_overrides
+from qa_plugin.runtime.predicting import check_results_file, results_for, write_results
+from qa_plugin.training.checkpointer import UNREADABLE
+
+# Opening an archive. `load_archive` is imported by name all over, so its parts are replaced.
 
 
-class PredictManager(predict._PredictManager):
-    """
-    `allennlp predict` runs one question at a time unless told otherwise, never sorts by length,
-    and dies on a line that is not UTF-8. Its parser is built before plugins load, so registering
-    another subcommand is too late. Other predictors are left to the stock loop.
-    """
-
-    def run(self) -> None:
-        predictor, reader = self._predictor, self._dataset_reader
-        if not isinstance(predictor, AnswerPredictor):
-            return super().run()
-        assert reader is None or isinstance(reader, QaReader)
-        # The parser's default of 1 cannot be told from a chosen 1 in any other way.
-        if self._batch_size != 1 or any(word.startswith("--b") for word in sys.argv):
-            predictor.batch_size = self._batch_size
-        pool = self._batch_size if self._input_file == "-" else POOL_QUESTIONS
-        if pool == POOL_QUESTIONS:
-            keep_kernels(64)  # sorted by length, a shape seldom returns
-        predictor._model.freeze()
-        gc.freeze()  # or each full collection walks all that AllenNLP imported
-        if self._output_file:
-            self._output_file.reconfigure(encoding="utf-8")
-        with self._output_file or nullcontext():
-            for index, result in enumerate(predict_file(predictor, self._input_file, reader, pool)):
-                self._maybe_print_to_console_and_file(index, predictor.dump_line(result))
-                if self._input_file == "-":
-                    sys.stdout.flush()
+@contextmanager
+def _extracted_archive(path: str, cleanup: bool = True) -> Iterator[str]:
+    """AllenNLP's unpacks wherever the members point, and never reads gzip's checksum."""
+    folder = mkdtemp()
+    try:
+        unpack(path, Path(folder))
+        yield folder
+    except BaseException:
+        cleanup = True
+        raise
+    finally:
+        if cleanup:
+            rmtree(folder, ignore_errors=True)
 
 
-class CheckedTarFile(tarfile.TarFile):
-    """AllenNLP unpacks an archive wherever its members point. It opens the file itself."""
+class _ArchiveParams(Params):
+    """AllenNLP runs an archive's config as jsonnet, and calls or fetches whatever it names."""
 
-    def extractall(self, path: str) -> None:  # type: ignore[override]
-        super().extractall(path, map(self._checked, self))
-
-    def _checked(self, member: tarfile.TarInfo) -> tarfile.TarInfo:
-        name = PureWindowsPath(member.name)  # which knows both kinds of separator
-        if name.anchor or ".." in name.parts or not (member.isfile() or member.isdir()):
-            raise InputError(
-                f"{self.name!s}: refused: {member.name!r} may point outside its folder"
-            )
-        member.mode = 0o700
-        return member
+    @classmethod
+    def from_file(cls, path: Any, overrides: Any = "", ext_vars: Any = None) -> Params:  # type: ignore[override]
+        folder, changes = Path(path).parent, parse_overrides(overrides)
+        stored = read_config(folder)
+        config = overridden(stored, changes)
+        check_config(stored, folder, changes, ours='"qa_' in json.dumps(stored))
+        if is_our_model(config):
+            check_readers(config)
+        return Params(config)
 
 
 class _TensorUnpickler(pickle.Unpickler):
@@ -99,8 +97,105 @@ def _refuse_code_in_weights() -> None:
             raise InputError(
                 f"{path}: refused: the weights hold something besides tensors"
             ) from None
+        except UNREADABLE as error:
+            raise InputError(f"{path}: the weights cannot be read ({first_line(error)})") from None
 
     util.read_state_dict = read_checked  # type: ignore[assignment]
+
+
+# `predict` and `evaluate`. Their parsers are built before plugins load, so it is too late to
+# register other subcommands.
+
+
+def _guard_outputs() -> None:
+    """Both empty their output files first, even if those are their inputs."""
+    get_predictor, evaluate_from_archive = predict._get_predictor, evaluate.evaluate_from_archive
+
+    def checked_predictor(args: argparse.Namespace) -> Any:
+        index = json.loads(args.predictor_args.strip() or "{}").get("index")
+        inputs = args.input_file, args.weights_file, index
+        check_results_file(args.output_file, args.archive_file, *inputs)
+        return get_predictor(args)
+
+    def checked_evaluation(
+        archive_file: Any,
+        input_file: str,
+        metrics_output_file: Optional[str] = None,
+        predictions_output_file: Optional[str] = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        both = metrics_output_file, predictions_output_file
+        outputs = [path for paths in both if paths for path in paths.split(",")]
+        inputs = [path.strip('" ') for path in (input_file, *input_file.split(","))]
+        check_apart(*outputs)
+        for output in outputs:
+            check_results_file(output, str(archive_file), *inputs, kwargs.get("weights_file"))
+        return evaluate_from_archive(archive_file, input_file, *both, *args, **kwargs)
+
+    predict._get_predictor = checked_predictor
+    evaluate.evaluate_from_archive = checked_evaluation  # type: ignore[assignment]
+
+
+class _PredictManager(predict._PredictManager):
+    """
+    AllenNLP's runs one question at a time unless told otherwise, never sorts by length, and dies
+    on the first bad line. Other predictors are left to it.
+    """
+
+    def __init__(self, predictor: Any, input_file: str, output_file: Any, *args: Any) -> None:
+        self._ours, self._output = isinstance(predictor, AnswerPredictor), output_file
+        super().__init__(predictor, input_file, None if self._ours else output_file, *args)
+
+    def run(self) -> None:
+        predictor: Any = self._predictor
+        if not self._ours:
+            return super().run()
+        if self._batch_size > 1:  # 1 is the parser's default, and cannot be told from a choice
+            predictor.pipeline.batch_size = self._batch_size
+        if self._input_file == STANDARD_INPUT:
+            predictor.prepare_for_lone_questions()
+        elif ROLE.command:
+            keep_kernels(SORTED_KERNELS)
+            gc.freeze()  # or each full collection walks all that AllenNLP imported
+        data_format = predictor.reader.entries if self._dataset_reader else None
+        results = results_for(predictor.pipeline, self._input_file, data_format, self._batch_size)
+        show = partial(print, "prediction: ", flush=True) if self._print_to_console else None
+        write_results(results, predictor.dump_line, self._output, show)
+
+
+# Training.
+
+
+def _archive_whole() -> None:
+    """AllenNLP writes the archive in place, and leaves `from_archive` pointing at another one."""
+    archive_model = train.archive_model
+
+    def archive_whole(serialization_dir: str, **kwargs: Any) -> str:
+        with staged(path := Path(serialization_dir, RUN_ARCHIVE)) as partial:
+            archive_model(serialization_dir, archive_path=partial, **kwargs)
+            make_self_contained(partial, Path(serialization_dir))
+        return str(path)
+
+    train.archive_model = archive_whole  # type: ignore[assignment]
+
+
+def _let_find_lr_take_our_trainer() -> None:
+    """It knows its trainer by name. Ours takes the same settings."""
+    find = find_learning_rate.find_learning_rate_model
+
+    def find_with_stock_trainer(params: Params, *args: Any, **kwargs: Any) -> None:
+        if params["trainer"].get("type") == "qa_trainer":
+            params["trainer"]["type"] = "gradient_descent"
+        find(params, *args, **kwargs)
+
+    find_learning_rate.find_learning_rate_model = find_with_stock_trainer  # type: ignore[assignment]
+
+
+def _add_a_tiny_bf16() -> None:
+    """Cosine attention and others add a tiny value to a norm, and AllenNLP has none for bf16."""
+    tiny = util.tiny_value_of_dtype
+    util.tiny_value_of_dtype = lambda dtype: tiny(torch.float if dtype == torch.bfloat16 else dtype)
 
 
 def _mend_reduce_on_plateau() -> None:
@@ -113,35 +208,53 @@ def _mend_reduce_on_plateau() -> None:
             self.lr_scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, **kwargs)
 
 
-def _show_input_errors_plainly() -> None:
-    """The `allennlp` command buries a fault in the user's file under a traceback."""
+# The console. These do nothing unless the process is one of the two commands.
 
-    def install() -> None:
-        show_other = sys.excepthook
-
-        def show(kind: type[BaseException], error: BaseException, trace: Any) -> None:
-            if isinstance(error, InputError):
-                print(f"error: {error}", file=sys.stderr)
-            else:
-                show_other(kind, error, trace)
-
-        sys.excepthook = show
-
-    prepare_global_logging = logging.prepare_global_logging
-
-    def prepare_and_install(*args: Any, **kwargs: Any) -> None:
-        prepare_global_logging(*args, **kwargs)  # training sets a hook of its own here
-        install()
-
-    logging.prepare_global_logging = prepare_and_install
-    install()
+_train_worker = train._train_worker
 
 
-def apply() -> None:
-    predict._PredictManager = PredictManager  # type: ignore[misc]
-    archival.tarfile = CheckedTarFile  # type: ignore[assignment]
-    _refuse_code_in_weights()
-    _mend_reduce_on_plateau()
-    _show_input_errors_plainly()
-    # AllenNLP's trainer calls this at every step, and users can do nothing about it.
-    warnings.filterwarnings("ignore", r"`torch\.cuda\.amp\.autocast", FutureWarning)
+def _train_worker_as(ours: bool, quiet: bool, *args: Any, **kwargs: Any) -> Any:
+    """A process of a distributed run starts afresh, and would know neither us nor the role."""
+    if ours and not ROLE.command:
+        become_command(quiet=quiet, ours=True)
+        _prepare_for_qa()
+    return _train_worker(*args, **kwargs)
+
+
+def _prepare_for_qa() -> None:
+    """`qa` sends nothing anywhere, and its training processes are to be like it."""
+    if not ROLE.ours:
+        return
+    # allennlp-models downloads NLTK's data on import, for a metric that nothing here uses.
+    nltk.download = lambda *_, **__: False
+    train._train_worker = partial(_train_worker_as, ROLE.ours, ROLE.quiet)
+
+
+def _restore_console_after_training_starts() -> None:
+    """Training replaces the log's handlers, and the hook that shows a user's fault in one line."""
+    prepare_global_logging, progress_bar = logging.prepare_global_logging, Tqdm.tqdm
+
+    def prepare_and_restore(*args: Any, **kwargs: Any) -> None:
+        prepare_global_logging(*args, **kwargs)
+        if ROLE.command:
+            set_up_console()
+
+    def fleeting_bar(*args: Any, **kwargs: Any) -> Any:
+        only_on_a_terminal = {"file": sys.stderr, "disable": None, "leave": False}
+        return progress_bar(*args, **kwargs | (only_on_a_terminal if ROLE.quiet else {}))
+
+    logging.prepare_global_logging = prepare_and_restore
+    Tqdm.tqdm = staticmethod(fleeting_bar)  # type: ignore[method-assign]
+
+
+archival.extracted_archive = _extracted_archive  # type: ignore[assignment]
+archival.Params = _ArchiveParams  # type: ignore[misc]
+predict._PredictManager = _PredictManager  # type: ignore[misc,assignment]
+_refuse_code_in_weights()
+_guard_outputs()
+_archive_whole()
+_let_find_lr_take_our_trainer()
+_add_a_tiny_bf16()
+_mend_reduce_on_plateau()
+_prepare_for_qa()
+_restore_console_after_training_starts()

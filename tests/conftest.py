@@ -9,6 +9,7 @@ import torch
 from allennlp.commands import main
 
 import qa_plugin  # noqa: F401
+from qa_plugin.commands.main import run as run_qa
 from tests.support import ROOT, train
 
 try:
@@ -18,6 +19,16 @@ except ImportError:  # the classic stack is a plain install, without development
 else:
     settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
     settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Hugging Face checkpoints are converted into a cache, which must not be the user's."""
+    folder = str(tmp_path_factory.mktemp("assets"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_ASSETS_CACHE", folder)
+        patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", folder, raising=False)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +65,14 @@ def allennlp(monkeypatch):
         main()
 
     return call
+
+
+@pytest.fixture
+def qa(monkeypatch):
+    """The same for `qa`. It leaves the process untuned, and raises what the command would print."""
+    monkeypatch.setattr("qa_plugin.commands.stock.import_plugins", lambda: None)
+    monkeypatch.setattr("qa_plugin.commands.stock.install_sigterm_handler", lambda: None)
+    return lambda *arguments: run_qa(list(map(str, arguments)))
 
 
 @pytest.fixture(scope="module")

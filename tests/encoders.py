@@ -44,6 +44,8 @@ def tiny_encoder(family="bert"):
     )
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        transformers.AutoModelForQuestionAnswering.from_config(config).save_pretrained(folder)
+        network = transformers.AutoModelForQuestionAnswering.from_config(config)
+        torch.nn.init.normal_(network.qa_outputs.bias)
+    network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

@@ -13,8 +13,8 @@ from allennlp.models import Model, load_archive
 from allennlp.predictors import Predictor
 
 from qa_plugin.core.types import Example, Passage
-from qa_plugin.data.field import make_batch
-from qa_plugin.data.squad import SquadReader
+from qa_plugin.data.batch import QuestionBatch
+from qa_plugin.data.readers import SquadReader
 from tests.encoders import tiny_encoder
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -29,6 +29,8 @@ AWKWARD_PASSAGE = (
     "<b>Note</b> &amp; <!-- more. The bridge was designed by Mira Holt in 1932."
 )
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
+QA = str(Path(sys.executable).with_name("qa"))
+RELEASED = ROOT / "tests" / "released"
 
 
 def tiny_config(folder, name, mixin="{}"):
@@ -54,8 +56,13 @@ def untrained(folder, name, mixin="{}"):
     return Model.from_params(params["model"], vocab=vocab).eval(), reader
 
 
-def batch_of(examples, model, reader):
-    return make_batch(list(map(reader.tokenize, examples)), reader.token_indexers, model.vocab)
+def batch_of(examples, reader):
+    return QuestionBatch(list(map(reader.tokenize, examples)), reader.token_indexers)
+
+
+def predictions_of(examples, model, reader, top_k=1):
+    engine = model.engine(reader)
+    return engine.predict(list(map(engine.tokenize, examples)), [top_k] * len(examples))
 
 
 def predictor_of(archive, overrides="", **arguments):

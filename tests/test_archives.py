@@ -14,7 +14,9 @@ from allennlp.models import load_archive
 from spacy.vectors import Vectors
 
 from qa_plugin.core.errors import InputError
-from qa_plugin.nn.vectors import FixedVectors
+from qa_plugin.nn.embed.vectors import FixedVectors
+from qa_plugin.reading.rows import Row
+from qa_plugin.reading.windows import Window
 from tests.encoders import tiny_encoder
 from tests.support import (
     DEV,
@@ -51,11 +53,10 @@ def test_an_archive_keeps_vectors_of_common_words_that_training_never_saw(tmp_pa
     )
     (tmp_path / name).rename(tmp_path / "gone")
     loaded = load_archive(str(archive))
-    batch = batch_of(
-        [example("Who?", "The Number Bridge yak")], loaded.model, loaded.dataset_reader
-    )
-    vectors = loaded.model.embedder.token_embedder_words(**batch["words"]["words"])[0]
-    assert vectors[batch["passage"][0]].tolist() == [[1, 2], [3, 4], [5, 6], [0, 0]]
+    batch = batch_of([example("Who?", "The Number Bridge yak")], loaded.dataset_reader)
+    rows = batch.rows([Row(0, Window(0, 4, 0, 4))], loaded.model.vocab, loaded.model.device)
+    vectors = loaded.model.embedder.token_embedder_words(**rows.words["words"])[0]
+    assert vectors[rows.passage.slots[0, :4]].tolist() == [[1, 2], [3, 4], [5, 6], [0, 0]]
 
 
 def test_vectors_extend_a_vocabulary_only_once(tmp_path):

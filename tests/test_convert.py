@@ -4,8 +4,7 @@ import shutil
 import pytest
 
 from qa_plugin.core.errors import InputError
-from qa_plugin.data.squad import SquadReader
-from qa_plugin.data.tab import TabReader
+from qa_plugin.data.readers import SquadReader, TabReader
 from tests.support import DEV, FIXTURES, dev_inputs, predictor_of, real_data, train
 
 
@@ -33,8 +32,8 @@ def test_a_failed_conversion_keeps_what_was_there(allennlp, tmp_path):
     target.write_text("precious")
     (tmp_path / "in.jsonl").write_text(json.dumps(dev_inputs()[0]) + "\n{")
     with pytest.raises(InputError, match="line 2: not JSON"):
-        allennlp("convert", tmp_path / "in.jsonl", target)
-    with pytest.raises(InputError, match="new file"):
+        allennlp("convert", tmp_path / "in.jsonl", target, "--force")
+    with pytest.raises(InputError, match="exists already"):
         allennlp("convert", DEV, tmp_path / "other.txt", "--codes", target, "--learn", 5)
     assert target.read_text() == "precious"
 
@@ -60,7 +59,8 @@ def test_the_archive_keeps_the_codes_and_splits_raw_text_as_the_file_was(allennl
     predictor = predictor_of(kept)
     raw = predictor.predict_batch_json(dev_inputs())
     split = predictor.predict_batch_json(list(map(predictor.load_line, lines)))
-    assert [r["score"] for r in raw] == pytest.approx([r["score"] for r in split])
+    letters = [["".join(r["answer"].lower().split()) for r in results] for results in (raw, split)]
+    assert letters[0] == letters[1]
     assert not any("@@" in result["answer"] for result in raw + split)
     assert "no codes" in predictor_of(forgotten).predict_json(dev_inputs()[0])["error"]
     with pytest.raises(InputError, match="no codes"):

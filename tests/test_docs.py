@@ -21,15 +21,15 @@ def experiment(allennlp, tmp_path, monkeypatch):
     """A folder from `init`, with small stand-ins for what the manual downloads or assumes."""
     allennlp("init", tmp_path / "experiment")
     monkeypatch.chdir(tmp_path / "experiment")
-    monkeypatch.setattr("uvicorn.run", lambda *_, **__: None)
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_, **__: None)
     shutil.copytree(tiny_encoder("distilbert"), "distilbert/distilbert-base-cased-distilled-squad")
     Path("homework").mkdir()
     shutil.copy("fixtures/tab/dev.txt", "homework/minitrain.txt")
 
 
-def run_command(command, allennlp, tmp_path):
-    program, *arguments = shlex.split(command.replace("python -m qa_plugin", "allennlp"), True)
-    if program != "allennlp":
+def run_command(command, programs, tmp_path):
+    program, *arguments = shlex.split(command.replace("python -m qa_plugin", "qa"), True)
+    if program not in programs:
         return run("sh", "-c", command, cwd=None)
     if "stock-bidaf.tar.gz" in arguments:
         shutil.copy(stock_bidaf(tmp_path)[2], "stock-bidaf.tar.gz")
@@ -38,11 +38,11 @@ def run_command(command, allennlp, tmp_path):
         downloads = Params.from_file(config)["train_data_path"].startswith("http")
         mixin = SAMPLE_FOR_SQUAD if downloads else "{}"
         arguments[1] = tiny_config(tmp_path, str(config.with_suffix("")), mixin)
-    allennlp(*arguments)
+    programs[program](*arguments, *["--port", 0] * (arguments[0] == "serve"))
 
 
 @pytest.mark.parametrize("page", list(filter(code_blocks, PAGES)), ids=lambda page: page.stem)
-def test_the_manuals_commands_and_snippets_run(experiment, allennlp, tmp_path, page):
+def test_the_manuals_commands_and_snippets_run(experiment, allennlp, qa, tmp_path, page):
     for language, text in code_blocks(page):
         if language == "python":
             exec(text, {"__name__": __name__})
@@ -54,7 +54,7 @@ def test_the_manuals_commands_and_snippets_run(experiment, allennlp, tmp_path, p
             # A command goes on after a backslash, and in indented lines.
             for command in re.split(r"\n(?! )", text.replace("\\\n", "").strip()):
                 if not ELSEWHERE.match(command):
-                    run_command(command, allennlp, tmp_path)
+                    run_command(command, {"allennlp": allennlp, "qa": qa}, tmp_path)
 
 
 def test_the_manual_lists_exactly_the_registered_names():

@@ -27,10 +27,10 @@ def export(allennlp, tmp_path):
 
 
 def assert_same_answers(archive, exported, inputs):
+    """Through AllenNLP's predictor, and through the light half alone."""
     eager = predictor_of(archive, {"model.precision": "fp32"}).predict_batch_json(inputs)
-    for expected, found in zip(
-        eager, predictor_of(exported).predict_batch_json(inputs), strict=True
-    ):
+    both = predictor_of(exported).predict_batch_json(inputs) + qa_plugin.load(exported)(inputs)
+    for expected, found in zip(eager * 2, both, strict=True):
         assert found["start_probs"] == pytest.approx(expected["start_probs"], abs=1e-5)
         assert found["score"] == pytest.approx(expected["score"], abs=1e-5)
         assert found["answer"] == expected["answer"]

@@ -8,10 +8,10 @@ from allennlp.modules.matrix_attention import MatrixAttention
 from torch import cat, stack, tanh
 from torch.testing import assert_close
 
+from qa_plugin.nn.attend.coattention import DynamicPointer
+from qa_plugin.nn.attend.interaction import Encoded, Interaction
 from qa_plugin.nn.build import build
-from qa_plugin.nn.coattention import DynamicPointer
-from qa_plugin.nn.heads import HeadInput
-from qa_plugin.nn.interaction import Encoded, Interaction
+from qa_plugin.nn.decode.heads import HeadInput
 from tests.support import CONFIGS
 
 WIDTH = 6

@@ -8,15 +8,14 @@ from packaging.requirements import Requirement
 
 from qa_plugin import InputError
 from qa_plugin.core.bundle import FOLDERS, SHIPPED_ARCHIVE
+from qa_plugin.core.installs import INSTALL_ALLENNLP, INSTALL_FULL
 from tests.support import DEV, ROOT, run
 
-LINE = "pip install --no-deps allennlp==2.10.1 allennlp-models==2.10.1"
 
-
-def test_without_allennlp_the_import_names_the_readmes_line():
-    result = run(sys.executable, "-S", "-c", "import qa_plugin", check=False)
-    assert LINE in result.stderr
-    assert LINE in (ROOT / "README.md").read_text()
+def test_the_readme_has_the_lines_that_errors_give():
+    assert all(
+        line in (ROOT / "README.md").read_text() for line in (INSTALL_FULL, INSTALL_ALLENNLP)
+    )
 
 
 def test_the_pins_satisfy_what_setup_py_declares(monkeypatch):
@@ -37,15 +36,13 @@ def test_the_wheel_carries_the_bundle_and_the_pages(tmp_path):
     source, site, mine = (tmp_path / name for name in ("source", "site", "my experiment"))
     for name in ("qa_plugin", *FOLDERS):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("setup.py", "LICENSE"):
+    for name in ("setup.py", "dependencies.py", "LICENSE"):
         shutil.copy(ROOT / name, source)
     build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
     run(sys.executable, "-c", build, cwd=source)
     with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
-    assert len(list(site.glob("qa_plugin/apps/pages/*"))) == len(
-        list(ROOT.glob("qa_plugin/apps/pages/*"))
-    )
+    assert len(list(site.glob("qa_plugin/pages/*"))) == len(list(ROOT.glob("qa_plugin/pages/*")))
     (site / "qa_plugin/bundle/fixtures/from_the_wheel").touch()
     run(sys.executable, "-m", "qa_plugin", "init", mine, cwd=site)
     assert (mine / "fixtures/from_the_wheel").exists()

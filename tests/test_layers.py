@@ -1,4 +1,3 @@
-import copy
 
 import pytest
 import torch
@@ -10,16 +9,20 @@ from allennlp.modules.seq2seq_encoders import LstmSeq2SeqEncoder
 from allennlp.modules.seq2vec_encoders import CnnEncoder
 from torch.testing import assert_close
 
+from qa_plugin.archives.stock import copy_lstm
 from qa_plugin.data.indexers import ByteIndexer
-from qa_plugin.inference.importing import copy_lstm
-from qa_plugin.nn import nibbles
-from qa_plugin.nn.embedders import CharacterCnn, EntityEmbedder
-from qa_plugin.nn.freezable import FreezableLstm
-from qa_plugin.nn.hardware import autocast
-from qa_plugin.nn.lstm import BiLstm
-from qa_plugin.nn.matching import match_features
-from qa_plugin.nn.transformer import Convolution, MultiHeadAttention, TransformerEncoder, mask_bias
-from qa_plugin.training.optimizers import orthogonalise
+from qa_plugin.nn.attend.similarity import MlpSimilarity
+from qa_plugin.nn.embed import four_bit
+from qa_plugin.nn.embed.embedders import CharacterCnn, EntityEmbedder
+from qa_plugin.nn.embed.matching import match_features
+from qa_plugin.nn.encode.lstm import BiLstm
+from qa_plugin.nn.encode.transformer import (
+    Convolution,
+    MultiHeadAttention,
+    TransformerEncoder,
+    mask_bias,
+)
+from qa_plugin.training.optimizers import Muon, orthogonalise
 
 MASK = torch.arange(7) < torch.tensor([[7], [3], [1]])
 
@@ -37,32 +40,6 @@ def test_bilstm_equals_the_packed_one_forward_and_backward():
     expected, actual = (encoder(inputs, MASK) * MASK[..., None] for encoder in (stock, ours))
     assert_close(actual, expected)
     assert_close(*(torch.autograd.grad(output, inputs, weights) for output in (actual, expected)))
-
-
-@pytest.mark.classic
-@pytest.mark.parametrize("precision", ["auto", "fp32"])
-@pytest.mark.parametrize("rows", [1, 3, 40])
-def test_a_frozen_lstm_equals_torchs(precision, rows):
-    plain, ours, inputs = torch.nn.LSTM(9, 20), FreezableLstm(9, 20), torch.randn(7, rows, 9)
-    ours.load_state_dict(plain.state_dict())
-    ours.freeze()
-    with torch.no_grad(), autocast(precision, inputs.device):
-        for layer in ours, ours, copy.deepcopy(ours):
-            assert_close(layer(inputs), plain(inputs))
-
-
-@pytest.mark.parametrize("change", ["train", "load"])
-def test_a_frozen_lstm_follows_new_weights(change):
-    plain, ours, inputs = torch.nn.LSTM(9, 20), FreezableLstm(9, 20), torch.randn(7, 2, 9)
-    ours.freeze()
-    with torch.no_grad():
-        ours(inputs)
-        if change == "load":
-            ours.load_state_dict(plain.state_dict())
-        else:
-            for own, new in zip(ours.train().parameters(), plain.parameters(), strict=True):
-                own.data.copy_(new)
-        assert_close(ours.eval()(inputs), plain(inputs))
 
 
 def test_character_cnn_equals_the_stock_one_on_words_that_fill_a_filter():
@@ -136,11 +113,52 @@ def test_muon_steps_along_the_polar_factor(shape):
     assert torch.linalg.matrix_norm(orthogonalise(matrix[None])[0].float() - left @ right, 2) < 0.4
 
 
+def test_muon_steps_as_its_formula_says_and_leaves_the_rest_to_adamw():
+    """Against the published recipe, written out on singular values, and torch's own AdamW."""
+    shapes = {"weight": (24, 16), "weight_hh": (64, 20), "embedding": (20, 16), "bias": (24,)}
+    ours = {name: torch.nn.Parameter(torch.randn(shape)) for name, shape in shapes.items()}
+    expected = {name: torch.nn.Parameter(weight.detach().clone()) for name, weight in ours.items()}
+    muon = Muon(list(ours.items()), lr=0.1, momentum=0.8, weight_decay=0.05)
+    muon.may_use_bf16 = False
+    rest = [expected["embedding"], expected["bias"]]
+    adamw = torch.optim.AdamW(rest, lr=0.1, betas=(0.9, 0.98), weight_decay=0.05)
+    momentum = {"weight": 0, "weight_hh": 0}
+
+    def step_of(block):
+        left, values, right = torch.linalg.svd(block / block.norm(), full_matrices=False)
+        for _ in range(5):
+            values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
+        return 0.1 * 0.2 * max(block.shape) ** 0.5 * (left * values) @ right
+
+    for _ in range(3):
+        for name, shape in shapes.items():
+            ours[name].grad = torch.randn(shape)
+            expected[name].grad = ours[name].grad.clone()
+        muon.step()
+        adamw.step()
+        for name, blocks in (("weight", 1), ("weight_hh", 4)):
+            gradient = expected[name].grad
+            momentum[name] = 0.8 * momentum[name] + 0.2 * gradient
+            direction = 0.2 * gradient + 0.8 * momentum[name]
+            step = torch.cat(list(map(step_of, direction.chunk(blocks))))
+            expected[name].data = expected[name].data * (1 - 0.1 * 0.05) - step
+        assert_close(ours, expected, atol=1e-4, rtol=0)
+
+
+def test_attention_in_blocks_equals_attention_at_once(monkeypatch):
+    encoder, inputs = TransformerEncoder(8, 1, 2, 16, distance_bias=True), torch.randn(3, 7, 8)
+    similarity, question = MlpSimilarity(8, 6), torch.randn(3, 5, 8)
+    at_once = encoder(inputs, MASK), similarity(inputs, question)
+    monkeypatch.setattr("qa_plugin.nn.encode.transformer._QUERIES_AT_ONCE", 3)
+    monkeypatch.setattr("qa_plugin.nn.attend.similarity._QUESTION_STEPS", 2)
+    assert_close((encoder(inputs, MASK), similarity(inputs, question)), at_once)
+
+
 def test_four_bits_keep_a_vector_as_near_as_16_levels_can():
     table = torch.randn(50, 300) * torch.arange(50)[:, None]
-    packed, steps = nibbles.pack(table)
+    packed, steps = four_bit.pack(table)
     assert (packed.dtype, packed.shape) == (torch.uint8, (50, 150))
-    zeros, restored = nibbles.unpack(packed, steps).split([1, 49])
+    zeros, restored = four_bit.unpack(packed, steps).split([1, 49])
     errors = (restored - table[1:]).square().sum(1) / table[1:].square().sum(1)
     assert errors.mean().item() == pytest.approx(0.0115, abs=0.001)  # the least for a Gaussian
     assert not zeros.any()

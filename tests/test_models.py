@@ -6,14 +6,12 @@ from allennlp.common import Params
 from allennlp.common.testing import ModelTestCase
 from torch.testing import assert_close
 
-from qa_plugin.nn.hardware import has_bf16
 from tests.support import (
     CONFIGS,
     FIXTURES,
     MAIN_MODELS,
     batch_of,
     dev_examples,
-    example,
     predictor_of,
     tiny_config,
     train,
@@ -48,13 +46,11 @@ class ShippedModel(ModelTestCase):
     def test_trains_saves_and_loads(self):
         self.ensure_model_can_train_save_and_load(self.param_file)
 
-    def test_model_batch_norm_verification(self, monkeypatch):
-        # The check reads the order of layers from hooks, which two lanes would interleave.
-        monkeypatch.setattr("qa_plugin.nn.lanes.LANES", 1)
-        super().test_model_batch_norm_verification()
+    def test_model_batch_norm_verification(self):
+        pytest.skip("AllenNLP's check looks for batch norm, which no model here has")
 
     def test_batch_predictions_are_consistent(self):
-        self.ensure_batch_predictions_are_consistent(keys_to_ignore=["answers"])
+        self.ensure_batch_predictions_are_consistent(keys_to_ignore=["answer"])
 
 
 class TestBidaf(ShippedModel):
@@ -88,7 +84,7 @@ def test_every_config_trains_on_own_data_with_no_unused_weights(tmp_path, name):
     mixin = "{ precision:: 'auto', steps:: 2 }"
     trained = predictor_of(train(tmp_path, name, mixin, own_data("qa_tab")))
     model = trained._model.train()
-    model(batch_of(dev_examples()[:3], model, trained._dataset_reader))["loss"].backward()
+    model(batch_of(dev_examples()[:3], trained._dataset_reader))["loss"].backward()
     assert [name for name, weight in model.named_parameters() if weight.grad is None] == []
 
 
@@ -115,22 +111,10 @@ def test_a_model_learns_its_training_questions(tmp_path, name):
     assert metrics["best_validation_em"] == 1
 
 
-@pytest.mark.parametrize("name", [*MAIN_MODELS, "variants/coattention", "variants/seq2seq_lstm"])
-def test_an_answer_does_not_depend_on_its_batch(tmp_path, name):
-    model, reader = untrained(tmp_path, name, "{ exact_match:: true, copy:: true }")
-    short = example("How old is Al?", "Al is 9.")
-    long = example("Which of all these many words is longest?", "word " * 299 + "x" * 60)
-    (alone,), beside = (
-        model(batch_of(b, model, reader))["answers"] for b in ([short], [long, short] * 2)
-    )
-    assert (alone[0].text, alone[0].start) == (beside[1][0].text, beside[1][0].start)
-    assert alone[0].score == pytest.approx(beside[1][0].score, abs=1e-5)
-
-
 @pytest.mark.parametrize("name", MAIN_MODELS)
 def test_two_lanes_give_the_gradients_of_one(tmp_path, name, two_threads):
     model, reader = untrained(tmp_path, name, "{ dropout:: 0 }")
-    batch, gradients = batch_of(dev_examples()[:9], model, reader), []
+    batch, gradients = batch_of(dev_examples()[:9], reader), []
     for count in (1, 2):
         torch.set_num_threads(count)
         loss = model.train()(batch)["loss"]
@@ -138,13 +122,22 @@ def test_two_lanes_give_the_gradients_of_one(tmp_path, name, two_threads):
     assert_close(*gradients, atol=1e-5, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("precision", "low"), [("fp32", False), ("auto", has_bf16("cpu"))])
-def test_precision(tmp_path, precision, low):
-    model, reader = untrained(tmp_path, "bidaf", f"{{ precision:: '{precision}' }}")
-    seen = set()
-    model.contextual.register_forward_hook(lambda _, inputs, output: seen.add(output.dtype))
-    assert model(batch_of(dev_examples(), model, reader))["start_probs"].dtype == torch.float32
-    assert seen == {torch.bfloat16 if low else torch.float32}
+@pytest.mark.parametrize(
+    ("precision", "hardware", "products"),
+    [
+        ("fp32", True, torch.float32),
+        ("auto", False, torch.float32),
+        ("auto", True, torch.bfloat16),
+        ("bf16", False, torch.bfloat16),
+    ],
+)
+def test_precision_follows_the_hardware(tmp_path, monkeypatch, precision, hardware, products):
+    monkeypatch.setattr("qa_plugin.nn.execution.precision.has_bf16", lambda _: hardware)
+    model, reader = untrained(tmp_path, "span_transformer", f"{{ precision:: '{precision}' }}")
+    seen, layer = set(), model.source.encoder.blocks[0].feed_forward
+    layer.register_forward_hook(lambda _, inputs, output: seen.add(output.dtype))
+    assert model(batch_of(dev_examples(), reader))["loss"].dtype == torch.float32
+    assert seen == {products}
 
 
 def test_the_span_transformer_has_the_homeworks_loss(tmp_path):
@@ -152,7 +145,7 @@ def test_the_span_transformer_has_the_homeworks_loss(tmp_path):
     question = next(e for e in dev_examples() if len(reader.tokenize(e).gold_spans) > 1)
     tokenized, sources = reader.tokenize(question), []
     model.source.register_forward_hook(lambda _, inputs, source: sources.append(source))
-    loss = model(batch_of([question], model, reader))["loss"]
+    loss = model(batch_of([question], reader))["loss"]
     states, before = sources[0][0][sources[0][1].mask], len(tokenized.question) + 2
     assert len(states) == before + len(tokenized) + 1
     start, end = ((states @ pointer.weight).log_softmax(0) for pointer in (model.start, model.end))

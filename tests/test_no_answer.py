@@ -6,10 +6,10 @@ import pytest
 
 from qa_plugin.core.types import Answer
 from qa_plugin.data.distractors import with_distractors
-from qa_plugin.inference.calibration import best_threshold, calibration_error, fit
-from qa_plugin.nn.windows import SlidingWindows
+from qa_plugin.models.windows import SlidingWindows
+from qa_plugin.reading.calibration import best_threshold, calibration_error
 from tests.support import DEV, batch_of, dev_examples, dev_inputs, example, predictor_of, train
-from tests.test_spans import READER, Scripted
+from tests.test_spans import READER, Scripted, calibration_of
 
 
 def test_empty_windows_do_not_outvote_the_one_with_the_answer():
@@ -24,7 +24,7 @@ def test_empty_windows_do_not_outvote_the_one_with_the_answer():
 def test_an_unanswerable_question_trains_the_null_only_if_the_model_learns_it():
     for no_answer, loss in [(True, 2 * math.log(3)), (False, 0)]:
         model = Scripted({"x": (0, 0)}, {"x": 0.0}, no_answer=no_answer)
-        output = model(batch_of([example("Who?", "x x", gold=())], model, READER))
+        output = model(batch_of([example("Who?", "x x", gold=())], READER))
         assert output["loss"].item() == pytest.approx(loss)
 
 
@@ -65,7 +65,7 @@ def test_the_temperature_brings_the_score_to_the_accuracy():
     model = Scripted({"Bo": (6, 6)})
     golds = ["Bo"] * 3 + ["Al"] * 2
     questions = [example("Who?", "Al Bo", gold=(Answer(text),)) for text in golds]
-    found = fit(model, [batch_of(questions, model, READER)])
+    found = calibration_of(model, questions)
     assert found.error_before == pytest.approx(0.395, abs=0.005)
     assert found.error_after < 0.07
     assert found.abstain_below == 0

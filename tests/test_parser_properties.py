@@ -34,7 +34,7 @@ INSERTS = st.binary(max_size=3) | st.sampled_from(
 def check_reading(reader, path):
     with suppress(InputError):
         for instance in reader.read(path):
-            tokenized = field_of(instance).example
+            tokenized = field_of(instance).tokenized
             assert all(0 <= start < end <= len(tokenized) for start, end in tokenized.gold_spans)
 
 

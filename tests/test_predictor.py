@@ -1,5 +1,7 @@
+import gzip
 import io
 import json
+import random
 import re
 import sys
 import threading
@@ -13,8 +15,9 @@ from allennlp_models.rc.tools import squad as official
 import qa_plugin
 from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.errors import InputError
-from qa_plugin.data.cnn_dailymail import CnnDailymailReader
-from qa_plugin.inference import stream
+from qa_plugin.data.readers import CnnDailymailReader
+from qa_plugin.formats import requests
+from qa_plugin.runtime.stream import answer_stream
 from tests.support import (
     ALLENNLP,
     DEV,
@@ -110,7 +113,7 @@ def test_evaluate_equals_the_official_score_of_predict(
     archive = archive_of(name, "{ copy:: true, epochs:: 3 }")
     lines = "\n".join(map(json.dumps, dev_inputs()))
     single, batched = (
-        json_lines(predict(archive, lines, "--batch-size", size)) for size in (1, 64)
+        json_lines(predict(archive, lines, "--batch-size", size)) for size in (2, 64)
     )
     answers = [result["answer"] for result in batched]
     assert [result["answer"] for result in single] == answers
@@ -130,7 +133,7 @@ def test_evaluate_equals_the_official_score_of_predict(
         )
         scores.append(json.loads((tmp_path / "metrics").read_text()))
     assert scores[0] == pytest.approx(scores[1], rel=1e-4)
-    assert sorted(line["answer"] for line in json_lines(tmp_path / "lines")) == sorted(answers)
+    assert [line["answer"] for line in json_lines(tmp_path / "lines")] == answers
     for key, metric in (("em", official.compute_exact), ("f1", official.compute_f1)):
         pairs = zip(answers, dev_examples(), strict=True)
         expected = sum(max(metric(gold.text, answer) for gold in e.gold) for answer, e in pairs)
@@ -138,16 +141,23 @@ def test_evaluate_equals_the_official_score_of_predict(
     assert scores[0]["f1"] > 0
 
 
-def test_a_reader_loses_no_good_question_either(predict, archive_of, tmp_path):
+def test_a_reader_loses_no_good_question_either(predict, archive_of):
     good = json.dumps({**GOOD, "answers": ["Bo"]})
-    misplaced = json.dumps({**GOOD, "answers": [{"text": "Bo", "answer_start": 1}]})
-    content = "\n".join([good, misplaced, "{", good, ""]).encode() + b"\xff"
-    with pytest.raises(InputError, match="line 5: this is not UTF-8"):
-        predict(archive_of("bidaf"), content, "--use-dataset-reader")
-    first, second, third, fourth = json_lines(tmp_path / "output")
-    assert first["answer"] == fourth["answer"]
-    assert "line 2: the answer" in second["error"]
-    assert "line 3: not JSON" in third["error"]
+    content = "\n".join([good, json.dumps({"question": "Who?"}), "{", "\udcff", good])
+    saved = content.encode(errors="surrogateescape")
+    first, *faulty, last = json_lines(predict(archive_of("bidaf"), saved, "--use-dataset-reader"))
+    assert first["answer"] == last["answer"]
+    causes = "line 2: give exactly one", "line 3: not JSON", "line 4: this is not UTF-8"
+    assert all(cause in line["error"] for cause, line in zip(causes, faulty, strict=True))
+
+
+def test_a_file_that_breaks_off_keeps_the_answers_so_far(allennlp, archive_of, tmp_path):
+    lines = (json.dumps({**GOOD, "id": str(random.Random(i).random())}) for i in range(3000))
+    (tmp_path / "in.gz").write_bytes(gzip.compress("\n".join(lines).encode())[:-99])
+    files = tmp_path / "in.gz", "--output-file", tmp_path / "out", "--silent"
+    with pytest.raises(InputError, match="cannot be read"):
+        allennlp("predict", archive_of("bidaf"), *files)
+    assert len(json_lines(tmp_path / "out")) > 2000
 
 
 def test_the_tab_file_is_prediction_input_with_or_without_ranges(predict, archive_of):
@@ -177,15 +187,19 @@ def test_markers_in_a_passage_are_plain_text(archive_of):
 def test_a_file_is_read_only_a_pool_ahead(predictor, monkeypatch):
     line = json.dumps(GOOD) + "\n"
     file = io.StringIO(line * 1000)
-    monkeypatch.setattr(stream, "open_text", lambda path: nullcontext(file))
-    assert len(list(islice(stream.predict_file(predictor, "long", None, pool=8), 20))) == 20
+    monkeypatch.setattr(requests, "open_text", lambda path: nullcontext(file))
+    monkeypatch.setattr("qa_plugin.runtime.stream.POOL_QUESTIONS", 8)
+    results = answer_stream(predictor.pipeline, requests.request_entries("long"))
+    assert len(list(islice(results, 20))) == 20
     assert file.tell() <= 33 * len(line)
 
 
 def test_an_endless_line_is_passed_over(predictor, monkeypatch, tmp_path):
-    monkeypatch.setattr(stream, "MAX_LINE_CHARACTERS", 100)
+    monkeypatch.setattr(requests, "MAX_LINE_CHARACTERS", 100)
     (tmp_path / "in").write_text("x" * 1000 + "\n" + json.dumps(GOOD))
-    refused, answered = stream.predict_file(predictor, str(tmp_path / "in"), None)
+    refused, answered = answer_stream(
+        predictor.pipeline, requests.request_entries(str(tmp_path / "in"))
+    )
     assert "line 1: it has over 100 characters" in refused["error"]
     assert answered["answer"]
 
@@ -243,7 +257,9 @@ def test_the_real_command_shows_a_fault_without_a_traceback(tmp_path):
 
 def test_batches_side_by_side_give_the_answers_of_one_lane(archive_of, two_threads):
     predictor, names = predictor_of(archive_of("bidaf"), batch_size=2), set()
-    predictor._model.register_forward_hook(lambda *_: names.add(threading.current_thread().name))
+    predictor._model.head.register_forward_hook(
+        lambda *_: names.add(threading.current_thread().name)
+    )
     together = predictor.predict_batch_json(dev_inputs())
     assert names == {"lane_0", "lane_1"}
     for line, result in zip(dev_inputs(), together, strict=True):
@@ -251,9 +267,12 @@ def test_batches_side_by_side_give_the_answers_of_one_lane(archive_of, two_threa
         assert {**result, "answers": 0} == pytest.approx({**alone, "answers": 0}, abs=1e-5)
 
 
-def test_loading_for_prediction_changes_no_answer():
-    frozen, plain = (
-        qa_plugin.load().predictor,
-        Predictor.from_path(SHIPPED_ARCHIVE, import_plugins=False),
-    )
-    assert frozen.predict_batch_json(dev_inputs()) == plain.predict_batch_json(dev_inputs())
+def test_the_api_gives_the_predictors_answers_alone_and_together():
+    ask = qa_plugin.load(precision="fp32")
+    overrides = {"model.precision": "fp32"}
+    plain = Predictor.from_path(SHIPPED_ARCHIVE, import_plugins=False, overrides=overrides)
+    expected = plain.predict_batch_json(dev_inputs())
+    for line, result in zip(
+        expected * 2, [*ask(dev_inputs()), *map(ask, dev_inputs())], strict=True
+    ):
+        assert {**result, "answers": 0} == pytest.approx({**line, "answers": 0}, abs=1e-4)

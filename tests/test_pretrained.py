@@ -3,7 +3,7 @@ import torch
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoTokenizer
 
 import qa_plugin
-from qa_plugin.data.subwords import SubwordTokenizer
+from qa_plugin.data.tokenizers import SubwordTokenizer
 from tests.encoders import FAMILIES, tiny_encoder
 from tests.support import dev_inputs, predictor_of
 
@@ -12,7 +12,9 @@ from tests.support import dev_inputs, predictor_of
 @pytest.mark.parametrize("no_answer", [False, True])
 def test_an_imported_checkpoint_gives_its_own_probabilities(allennlp, tmp_path, family, no_answer):
     folder, archive = tiny_encoder(family), tmp_path / "model.tar.gz"
-    allennlp("import", folder, "--output", archive, *["--no-answer"] * no_answer)
+    allennlp(
+        "import", folder, "--output", archive, "--no-answer" if no_answer else "--always-answer"
+    )
     inputs = [
         {"question": "who designed it ?", "passage": "the tower was designed in paris ."},
         {"question": "where ?", "passage": "the river rises in the north and flows to the sea ."},

@@ -13,9 +13,7 @@ import pytest
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Answer
-from qa_plugin.data.cnn_dailymail import CnnDailymailReader
-from qa_plugin.data.squad import SquadReader
-from qa_plugin.data.tab import TabReader
+from qa_plugin.data.readers import CnnDailymailReader, SquadReader, TabReader
 from tests.support import DEV, FIXTURES
 
 pytestmark = pytest.mark.classic
@@ -151,7 +149,6 @@ def test_a_compressed_file_by_url(tmp_path, monkeypatch):
         (SQUAD, TAB_TEXT, "line 1: not JSON.* qa_tab"),
         (SQUAD, json.dumps(ANSWERED) + "\n{", "line 2: not JSON"),
         (SQUAD, '{\n"data": [,\n]}', "not JSON .* line 2"),
-        (SQUAD, json.dumps(ANSWERED).replace("8", "7"), "question q: .* not at character 7"),
         (SQUAD, json.dumps({**RECORD, "question": 5}), '"question" must be text'),
         (SQUAD, json.dumps({**RECORD, "question": " "}), "question q: the question is empty"),
         (SQUAD, json.dumps([ANSWERED, RECORD]), "some questions have"),

@@ -4,10 +4,10 @@ import re
 import pytest
 
 from qa_plugin import InputError
-from qa_plugin.apps.summary import answer_length, passage_length, question_word
+from qa_plugin.analysis.grading import Kind, kind_of_error
+from qa_plugin.analysis.summary import answer_length, passage_length, question_word
 from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.types import Answer
-from qa_plugin.inference.grading import Kind, kind_of_error
 from tests.support import (
     AWKWARD_PASSAGE,
     DEV,

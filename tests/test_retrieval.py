@@ -5,9 +5,9 @@ import pytest
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Example
-from qa_plugin.inference.documents import LONGEST_PASSAGE, passages_in
-from qa_plugin.inference.retrieval import PRIOR_WEIGHT, Index
-from tests.support import DEV, batch_of, json_lines
+from qa_plugin.documents.index import PRIOR_WEIGHT, Index
+from qa_plugin.documents.passages import LONGEST_PASSAGE, passages_in
+from tests.support import DEV, json_lines, predictions_of
 from tests.test_spans import READER, Scripted
 
 
@@ -66,7 +66,7 @@ def test_the_retrievers_prior_breaks_a_tie(documents):
     model = Scripted({})
     for order in (passages, passages[::-1]):
         question = Example("Who?", order)
-        (answer,) = model(batch_of([question], model, READER))["answers"][0]
+        (answer,) = predictions_of([question], model, READER)[0].answers
         assert order[answer.passage_index] == passages[0]
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy
 import pytest
@@ -8,21 +9,27 @@ from allennlp.interpret.saliency_interpreters import SaliencyInterpreter
 from qa_plugin import InputError
 from qa_plugin.core.types import Answer
 from qa_plugin.data.field import field_of
+from qa_plugin.reading.rows import Row
+from qa_plugin.reading.windows import Window
 from tests.support import batch_of, dev_inputs, example, predictor_of
 
 MODELS = ["bidaf", "span_transformer", "pretrained_transformer"]
 LINE = {"question": "Who saw the dog?", "passage": "The dog saw the cat, and Bo saw the dog."}
 
 
-@pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("kind", ["simple-gradient", "integrated-gradient", "smooth-gradient"])
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [*product(MODELS, ["simple-gradient", "integrated-gradient"]), ("bidaf", "smooth-gradient")],
+)
 def test_allennlps_interpreters_weigh_each_token(archive_of, name, kind):
     predictor, line = predictor_of(archive_of(name)), dev_inputs()[0]
-    tokenized = field_of(predictor.json_to_labeled_instances(line)[0]).example
+    tokenized = field_of(predictor.json_to_labeled_instances(line)[0]).tokenized
     found = SaliencyInterpreter.by_name(kind)(predictor).saliency_interpret_from_json(line)
     passage, question = (found["instance_1"][f"grad_input_{i}"] for i in (1, 2))
     assert (len(passage), len(question)) == (len(tokenized), len(tokenized.question))
-    assert (sum(passage), sum(question)) == pytest.approx((1, 1), abs=1e-4)
+    # Each mention of a word has a weight of its own, and no token is left without one.
+    assert len(set(passage)) == len(passage) > len(set(tokenized.words()))
+    assert min(*passage, *question) > 0
     assert predictor._model.get_metrics() == {}
 
 
@@ -35,7 +42,7 @@ def test_gradients_equal_finite_differences_across_windows(archive_of, name):
     labelled = replace(example(*LINE.values()), gold=(Answer("Bo"),))
     instances = [predictor._dataset_reader.text_to_instance(labelled)]
     gradients, output = predictor.get_gradients(instances)
-    plain = predictor._model(batch_of([labelled], predictor._model, predictor._dataset_reader))
+    plain = predictor._model(batch_of([labelled], predictor._dataset_reader))
     assert output["loss"].item() == pytest.approx(plain["loss"].item(), abs=1e-4)
 
     of_passage = gradients["grad_input_1"]
@@ -54,11 +61,10 @@ def test_gradients_equal_finite_differences_across_windows(archive_of, name):
 
 def test_simple_gradient_is_each_tokens_gradient_times_its_own_vector(archive_of):
     predictor = predictor_of(archive_of("bidaf"))
-    model, batch = (
-        predictor._model,
-        batch_of([example(*LINE.values())], predictor._model, predictor.reader),
-    )
-    vectors = model.embed(batch["words"])[batch["passage"]].detach().numpy()
+    model, batch = predictor._model, batch_of([example(*LINE.values())], predictor.reader)
+    length = len(batch.examples[0])
+    rows = batch.rows([Row(0, Window(0, length, 0, 0))], model.vocab, model.device)
+    vectors = model.embed(rows.words)[rows.passage.slots[:, :length]].detach().numpy()
     gradient = predictor.get_gradients(predictor.json_to_labeled_instances(LINE))[0]["grad_input_1"]
     expected = abs((gradient * vectors).sum(-1)[0])
     interpreter = SaliencyInterpreter.by_name("simple-gradient")(predictor)

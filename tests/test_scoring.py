@@ -8,7 +8,7 @@ from allennlp_models.rc.tools import squad as official
 from qa_plugin.core.merging import merge_by_text
 from qa_plugin.core.scoring import exact_match_and_f1
 from qa_plugin.core.types import Answer
-from qa_plugin.data.squad import SquadReader
+from qa_plugin.data.readers import SquadReader
 from tests.support import real_data
 
 

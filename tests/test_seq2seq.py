@@ -1,6 +1,5 @@
 import math
 from dataclasses import replace
-from itertools import product
 
 import pytest
 import torch
@@ -8,9 +7,9 @@ from allennlp.common import Lazy, Params
 from allennlp.nn.beam_search import BeamSearch
 
 from qa_plugin.core.types import Answer
-from qa_plugin.nn.decoders import Decoder
-from qa_plugin.nn.interaction import Encoded
-from qa_plugin.nn.writer import BOUNDARY, Writer
+from qa_plugin.nn.attend.interaction import Encoded
+from qa_plugin.nn.decode.decoders import Decoder
+from qa_plugin.nn.decode.generator import BOUNDARY, AnswerGenerator
 from tests.support import batch_of, example, predictor_of, untrained
 
 DECODERS = [
@@ -21,8 +20,8 @@ DECODERS = [
 
 @pytest.mark.parametrize("decoder", DECODERS)
 @pytest.mark.parametrize("copy", [False, True])
-def test_cached_beam_search_finds_what_enumeration_without_a_cache_does(decoder, copy):
-    writer = Writer(8, 4, 1, Lazy(Decoder, Params(decoder)), copy).eval()
+def test_cached_beam_search_equals_one_written_out_without_a_cache(decoder, copy):
+    writer = AnswerGenerator(8, 4, 1, Lazy(Decoder, Params(decoder)), copy).eval()
     ids = torch.tensor([[2, 5, 3, 2], [4, 3, 0, 0]]) if copy else torch.ones(2, 4, dtype=int)
     states = torch.randn(2, 4, 8)
     memory = writer.memory(Encoded(states, ids > 0), states, ids)
@@ -33,28 +32,28 @@ def test_cached_beam_search_finds_what_enumeration_without_a_cache_does(decoder,
 
     for row in range(2):
         own = {name: tensor[row : row + 1] for name, tensor in memory.items()}
-        answers = [
-            a for n in range(3) for a in product({2, 3, *ids[row].tolist()} - {0, 1}, repeat=n)
-        ]
-        exact = {a: -writer.loss(torch.tensor([[*a, BOUNDARY]]), own).item() for a in answers}
-        assert sum(map(math.exp, exact.values())) < 1
-        finished = {
-            tuple(beam[: beam.index(BOUNDARY)]): score
-            for beam, score in zip(beams[row].tolist(), scores[row].tolist(), strict=True)
-            if BOUNDARY in beam
-        }
-        assert finished == {answer: pytest.approx(exact[answer], abs=1e-4) for answer in finished}
-        # The unfinished beams must have been scored step by step as well.
-        for beam, score in zip(beams[row], scores[row].tolist(), strict=True):
-            if BOUNDARY not in beam:
-                state, total, previous = {}, 0, torch.zeros(1, dtype=int)
-                for token in beam:
-                    log_probs, state = writer.step(previous, own, state)
-                    total, previous = total + log_probs[0, token].item(), token[None]
-                assert total == pytest.approx(score, abs=1e-4)
-                closing = writer.step(previous, own, state)[0][0, BOUNDARY].item()
-                whole = -writer.loss(torch.tensor([[*beam.tolist(), BOUNDARY]]), own).item()
-                assert total + closing == pytest.approx(whole, abs=1e-4)
+        tokens = {BOUNDARY, 2, 3, *(ids[row].tolist() if copy else ())}
+        expected = {(): 0.0}
+        for _ in range(3):
+            longer = {
+                (*answer, token): score + next_log_prob(writer, own, answer, token)
+                for answer, score in expected.items()
+                for token in ([BOUNDARY] if BOUNDARY in answer else tokens)
+            }
+            expected = dict(sorted(longer.items(), key=lambda pair: -pair[1])[:4])
+        assert [tuple(beam) for beam in beams[row].tolist()] == list(expected)
+        assert scores[row].tolist() == pytest.approx(list(expected.values()), abs=1e-4)
+
+
+def next_log_prob(writer, memory, answer, token):
+    """By the loss, which reads whole answers at once and keeps no cache."""
+    if BOUNDARY in answer:
+        return 0.0
+
+    def log_prob(tokens):  # a row that is not closed ends with its last token
+        return -writer.loss(torch.tensor([tokens]), memory).item() if tokens else 0.0
+
+    return log_prob([*answer, token]) - log_prob(list(answer))
 
 
 def test_each_gold_answer_is_a_pair_and_each_question_one_prediction(tmp_path):
@@ -62,12 +61,12 @@ def test_each_gold_answer_is_a_pair_and_each_question_one_prediction(tmp_path):
     gold = Answer("the river", 0, 9), Answer("river", 4, 9)
     question = example("What runs?", "the river runs")
     *apart, together = (
-        model(batch_of([replace(question, gold=answers)], model, reader))
+        model(batch_of([replace(question, gold=answers)], reader))
         for answers in (gold[:1], gold[1:], gold)
     )
     loss = together["loss"].item()
     assert loss == pytest.approx(sum(output["loss"].item() for output in apart), rel=1e-4)
-    assert len(together["answers"]) == 1
+    assert len(together["answer"]) == 1
     assert model.get_metrics()["perplexity"] == pytest.approx(math.exp(loss / 5), rel=1e-3)
 
 
@@ -77,7 +76,9 @@ def test_copying_answers_with_words_that_training_never_saw(archive_of):
       dataset_reader+: { max_instances: null }, vocabulary: { min_count: { tokens: 3 } },
       batch_size:: 16, validation_data_path: null,
     }"""
-    passage = "The Quorn Bridge was designed by Zxq Wvy and opened in 3141."
     predictor = predictor_of(archive_of("seq2seq_transformer", mixin))
+    passage = "The Quorn Bridge was designed by Zxq Wvy and opened in 3141."
     result = predictor.predict("When did the Quorn Bridge open?", passage)
-    assert set(result["answer"].lower().split()) <= {"quorn", "zxq", "wvy", "3141"}
+    assert result["answer"] and passage[result["start"] : result["end"]] == result["answer"]
+    known = predictor._model.vocab.get_token_to_index_vocabulary()
+    assert set(result["answer"].lower().split()).isdisjoint(known)

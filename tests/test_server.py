@@ -1,24 +1,29 @@
 import asyncio
 import json
+import os
 import shlex
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
 
 import pytest
 import requests
 from allennlp.common.util import find_open_port
 
 import qa_plugin
-from qa_plugin.apps.batcher import Batcher
-from qa_plugin.apps.server import create_app
 from qa_plugin.core.bundle import SHIPPED_ARCHIVE
+from qa_plugin.formats.requests import request_entry
+from qa_plugin.server.app import create_app
+from qa_plugin.server.batcher import Batcher
 from tests.support import (
-    ALLENNLP,
     AWKWARD_PASSAGE,
     DEV,
+    QA,
+    RELEASED,
     ROOT,
     code_blocks,
     dev_inputs,
@@ -47,7 +52,7 @@ def url():
     port = find_open_port()
     options = "--index", DEV, "--port", port, "-o", FP32, "--max-bytes", 50_000
     with subprocess.Popen(
-        list(map(str, [ALLENNLP, "serve", SHIPPED_ARCHIVE, *options])), cwd=ROOT
+        list(map(str, [QA, "serve", SHIPPED_ARCHIVE, *options])), cwd=ROOT
     ) as server:
         try:
             wait_until(lambda: requests.get(f"http://127.0.0.1:{port}/health").ok)
@@ -62,8 +67,8 @@ def expect():
 
 
 @contextmanager
-def serving(predictor, max_queue):
-    port, app = find_open_port(), create_app(predictor, ["127.0.0.1"], max_queue, 1000)
+def serving(pipeline, max_queue):
+    port, app = find_open_port(), create_app(pipeline, ["127.0.0.1"], max_queue, 1000)
     server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None))
     (thread := threading.Thread(target=server.run)).start()
     try:
@@ -127,50 +132,106 @@ def test_on_loopback_only_its_own_names_are_served(url):
     assert requests.get(f"{url}/health", headers={"Host": "example.invalid"}).status_code == 400
 
 
+def held_pipeline(archive, hold):
+    """Calls `hold` with each batch's ids before answering it."""
+    pipeline = predictor_of(archive).pipeline
+    answer = pipeline.answer
+    pipeline.answer = lambda pool: hold([p.request.example.id for p in pool]) or answer(pool)
+    return pipeline
+
+
+def waiting(url):
+    return requests.get(f"{url}/health").json()["waiting"]
+
+
 def test_waiting_requests_make_one_batch_and_a_full_queue_refuses(archive_of, monkeypatch):
-    monkeypatch.setattr("qa_plugin.nn.lanes.LANES", 1)
-    predictor, sizes, go_on = predictor_of(archive_of("bidaf")), [], threading.Event()
-    answer = predictor.finish
+    monkeypatch.setattr("qa_plugin.nn.execution.lanes.LANES", 1)
+    batches, go_on = [], threading.Event()
 
-    def answer_when_told(prepared):
-        sizes.append(len(prepared))
+    def hold(ids):
+        batches.append(sorted(ids))
         go_on.wait(60)
-        if prepared[0].example.example.id == "fault":
+        if ids == ["fault"]:
             raise MemoryError
-        return answer(prepared)
 
-    predictor.finish = answer_when_told
-    with serving(predictor, max_queue=3) as url, ThreadPoolExecutor(4) as clients:
+    pipeline = held_pipeline(archive_of("bidaf"), hold)
+    with serving(pipeline, max_queue=3) as url, ThreadPoolExecutor(4) as clients:
         faulty = clients.submit(post, url, {**LINE, "id": "fault"})
-        wait_until(lambda: sizes)
+        wait_until(lambda: batches)
         replies = [clients.submit(post, url, {**LINE, "id": i}) for i in range(3)]
-        wait_until(lambda: requests.get(f"{url}/health").json()["waiting"] == 3)
+        wait_until(lambda: waiting(url) == 3)
         refused = post(url, LINE)
         go_on.set()
         assert [reply.result().json()["id"] for reply in replies] == [0, 1, 2]
-    assert (faulty.result().status_code, refused.status_code, sizes) == (500, 429, [1, 3])
+    assert (faulty.result().status_code, refused.status_code) == (500, 429)
+    assert batches == [["fault"], [0, 1, 2]]
 
 
-def test_a_crowd_is_divided_between_lanes_that_run_at_once(archive_of, two_threads):
-    predictor, sizes, both = predictor_of(archive_of("bidaf")), [], threading.Barrier(2, timeout=30)
-    answer = predictor.finish
+def test_a_client_that_left_is_not_answered(archive_of, monkeypatch):
+    monkeypatch.setattr("qa_plugin.nn.execution.lanes.LANES", 1)
+    batches, go_on = [], threading.Event()
 
-    def answer_beside_another(prepared):
-        sizes.append(len(prepared))
-        both.wait()
-        return answer(prepared)
+    def hold(ids):
+        batches.append(ids)
+        go_on.wait(60)
+
+    pipeline = held_pipeline(archive_of("bidaf"), hold)
+    with serving(pipeline, max_queue=3) as url, ThreadPoolExecutor(1) as client:
+        first = client.submit(post, url, {**LINE, "id": "first"})
+        wait_until(lambda: batches)
+        leaver = HTTPConnection(url.removeprefix("http://"))
+        leaver.request("POST", "/answer", json.dumps({**LINE, "id": "left"}))
+        wait_until(lambda: waiting(url) == 1)
+        leaver.close()
+        wait_until(lambda: waiting(url) == 0)
+        go_on.set()
+        assert first.result().ok and post(url, {**LINE, "id": "last"}).ok
+    assert batches == [["first"], ["last"]]
+
+
+@pytest.mark.parametrize(("size", "sizes"), [(100, [16, 16]), (100_000, [2] * 16)])
+def test_a_crowd_runs_in_both_lanes_in_bounded_batches(archive_of, two_threads, size, sizes):
+    seen, both = [], threading.Barrier(2, timeout=30)
+
+    def hold(ids):
+        seen.append(len(ids))
+        if len(seen) <= 2:
+            both.wait()
 
     async def crowd():
-        batcher = Batcher(predictor, 32)
+        batcher = Batcher(held_pipeline(archive_of("bidaf"), hold), 32)
         worker = asyncio.create_task(batcher.run())
-        results = await asyncio.gather(*(batcher.submit({**LINE, "id": i}) for i in range(32)))
+        replies = [batcher.submit(request_entry({**LINE, "id": i}), size) for i in range(32)]
+        results = await asyncio.gather(*replies)
         worker.cancel()
         return results
 
-    predictor.finish = answer_beside_another
     with ThreadPoolExecutor(1) as thread:  # Playwright may have an event loop on this one
         results = thread.submit(asyncio.run, crowd()).result()
-    assert ([result["id"] for result in results], sizes) == (list(range(32)), [16, 16])
+    assert [result["id"] for result in results] == list(range(32))
+    assert seen[:2] == sizes[:2] and max(seen) == max(sizes)
+
+
+@pytest.mark.parametrize("state", ["idle", "half a body", "busy"])
+def test_sigterm_stops_it_cleanly_whatever_web_concurrency_says(state):
+    port, archive = find_open_port(), RELEASED / "exported_imported.tar.gz"
+    command = [sys.executable, "-m", "qa_plugin", "serve", archive, "--port", str(port)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env={**os.environ, "WEB_CONCURRENCY": "2"}, **options) as server:
+        try:
+            wait_until(lambda: server.poll() or requests.get(f"http://127.0.0.1:{port}/health").ok)
+            client = HTTPConnection("127.0.0.1", port)
+            if state == "half a body":
+                client.request("POST", "/answer", b'{"que', {"Content-Length": "99"})
+            elif state == "busy":
+                client.request("POST", "/answer", json.dumps({**LINE, "passage": "a b " * 240_000}))
+            waiting(f"http://127.0.0.1:{port}")  # so the other request has been taken up
+            server.terminate()
+            output, _ = server.communicate(timeout=60)
+        finally:
+            server.kill()
+    assert server.returncode == 0
+    assert "Traceback" not in output
 
 
 def test_the_openapi_schema_names_every_key_and_its_page_opens_offline(url, page, expect):

@@ -1,20 +1,25 @@
 """Loss and decoding against brute force, and on logits chosen so that no model's skill matters."""
 
 import math
-from itertools import product
+from dataclasses import replace
+from itertools import islice, product
 
+import numpy
 import pytest
 import torch
-from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
 
+from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Answer, Candidate
 from qa_plugin.data.indexers import EntityIndexer, WordIndexer
-from qa_plugin.data.squad import SquadReader
+from qa_plugin.data.readers import SquadReader
 from qa_plugin.models.extractive import ExtractiveModel
-from qa_plugin.nn.spans import SpanScores
-from qa_plugin.nn.windows import MentionWindows, SlidingWindows
-from tests.support import batch_of, example
+from qa_plugin.models.windows import MentionWindows, SlidingWindows
+from qa_plugin.nn.decode.span_loss import span_losses
+from qa_plugin.reading.calibration import fit
+from qa_plugin.reading.scorer import Logits, QuestionLogits
+from qa_plugin.reading.spans import SpanDistribution
+from tests.support import batch_of, example, predictions_of
 
 READER = SquadReader(token_indexers={"words": WordIndexer(), "entities": EntityIndexer()})
 
@@ -26,57 +31,63 @@ class Scripted(ExtractiveModel):
         super().__init__(Vocabulary(tokens_to_add={"tokens": list(logits)}), **kwargs)
         self.table = torch.nn.Parameter(torch.tensor([(0.0, 0.0), (0.0, 0.0), *logits.values()]))
         self.null = null and torch.tensor([99.0, 99.0, *(null.get(w, 99.0) for w in logits)])
-        self.cloze = cloze
+        self.span_decoder = replace(self.span_decoder, cloze=cloze)
         self.eval()
 
     def score(self, rows):
         ids = rows.words["words"]["tokens"][0][rows.passage.row_slots]
         logits = self.table[ids][:, :, None, : 1 if self.cloze else 2]
-        return (
-            [logits]
-            if self.null is None
-            else [logits, self.null[ids].amin(1)[:, None].expand(-1, 2)]
-        )
+        null = None if self.null is None else self.null[ids].amin(1)[:, None].expand(-1, 2)
+        return Logits(logits, null)
 
     def answers(self, *passages, top_k=1, question="Who?", **rest):
-        return self(batch_of([example(question, *passages, **rest)], self, READER), top_k)[
-            "answers"
-        ][0]
+        return predictions_of([example(question, *passages, **rest)], self, READER, top_k)[
+            0
+        ].answers
+
+
+def calibration_of(model, questions):
+    engine, tokenized = model.engine(READER), list(map(READER.tokenize, questions))
+    return fit(engine.decoder, zip(tokenized, engine.logits(tokenized), strict=True))
+
+
+def distribution(logits, *lengths):
+    tokenized = READER.tokenize(example("Who?", *("x " * length for length in lengths)))
+    return SpanDistribution(QuestionLogits(numpy.asarray(logits), None), tokenized)
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_top_k_and_loss_equal_enumeration(seed):
+def test_ranking_and_loss_equal_enumeration(seed):
     torch.manual_seed(seed)
-    logits, lengths, longest = 3 * torch.randn(3, 9, 2), [9, 5, 1], seed % 10 + 1
-    passage_index = (torch.arange(9) >= 4).long().expand(3, -1)
-    scores = SpanScores(
-        logits, torch.arange(9) < torch.tensor(lengths)[:, None], None, passage_index
-    )
+    logits, lengths, longest = 3 * torch.randn(3, 30, 2), [30, 5, 1], seed % 10 + 1
+    mask = torch.arange(30) < torch.tensor(lengths)[:, None]
     gold = [[(1, 3), (4, 9)], [], [(0, 1)]]
     for row, length in enumerate(lengths):
-        start, end = logits[row, :length].softmax(0).t().tolist()
-        spans = [
-            (i, j + 1, start[i] * end[j])
+        start, end = logits[row, :length].double().softmax(0).t().tolist()
+        chance_of = {
+            (i, j + 1): start[i] * end[j]
             for i, j in product(range(length), repeat=2)
             if 0 <= j - i < longest and (i >= 4) == (j >= 4)
-        ]
-        expected = sorted(spans, key=lambda span: -span[2])[:12]
-        assert scores.top_k(12, longest)[row] == [
-            pytest.approx(span, rel=1e-4) for span in expected
-        ]
+        }
+        spans = distribution(logits[row, :length], min(4, length), max(0, length - 4))
+        assert list(spans.ranked(longest)) == sorted(chance_of, key=lambda s: -chance_of[s])
+        assert {span: spans.probability([span]) for span in chance_of} == pytest.approx(chance_of)
+
         chances = [start[i] * end[j - 1] for i, j in gold[row]]
-        assert scores.loss(gold)[row] == pytest.approx(-math.log(sum(chances) or 1), abs=1e-4)
-        assert scores.loss(gold, each=True)[row] == pytest.approx(
-            -sum(map(math.log, chances)), abs=1e-4
-        )
+        together, apart = (span_losses(logits, mask, None, gold, per_answer=p) for p in (0, 1))
+        assert together[row] == pytest.approx(-math.log(sum(chances) or 1), abs=1e-4)
+        assert apart[row] == pytest.approx(-sum(map(math.log, chances)), abs=1e-4)
+
+
+def test_tied_spans_each_come_once():
+    ranked = list(distribution(numpy.zeros((40, 2)), 40).ranked(5))
+    assert len(ranked) == len(set(ranked)) == 40 + 39 + 38 + 37 + 36
 
 
 def test_spans_rank_by_the_product_of_their_probabilities():
-    scores = SpanScores(
-        torch.tensor([[[0.7, 0.4], [0.3, 0.6]]]).log(), torch.ones(1, 2, dtype=bool)
-    )
-    expected = [(0, 2, 0.42), (0, 1, 0.28), (1, 2, 0.18)]
-    assert scores.top_k(9, 30)[0] == [pytest.approx(span) for span in expected]
+    spans = distribution(numpy.log([[0.7, 0.4], [0.3, 0.6]]), 2)
+    found = [(*span, spans.probability([span])) for span in islice(spans.ranked(30), 9)]
+    assert found == [pytest.approx(span) for span in [(0, 2, 0.42), (0, 1, 0.28), (1, 2, 0.18)]]
 
 
 def test_the_n_best_neither_repeats_nor_comes_up_short():
@@ -124,7 +135,7 @@ def test_windows_keep_each_token_once(size, overlap):
 
 
 def test_windows_that_cannot_advance_are_refused():
-    with pytest.raises(ConfigurationError, match="overlap"):
+    with pytest.raises(InputError, match="overlap"):
         SlidingWindows(size=32, overlap=32)
 
 
@@ -147,16 +158,17 @@ def test_cloze_takes_the_best_entity_and_not_the_best_mention():
     class ByEntity(Scripted):
         def score(self, rows):
             entities = rows.words["entities"]["entities"][0][rows.passage.row_slots]
-            return [torch.tensor([99.0, 0.3, 0.4]).log()[entities][:, :, None, None]]
+            return Logits(torch.tensor([99.0, 0.3, 0.4]).log()[entities][:, :, None, None])
 
     model = ByEntity({}, cloze=True, windows=MentionWindows(3))
     candidates, gold = (Candidate("@entity1"), Candidate("@entity2")), (Answer("@entity1"),)
     question = example(
         "@placeholder won", "@entity1 met @entity2 , @entity1 won", candidates=candidates, gold=gold
     )
-    output = model(batch_of([question], model, READER), 5)
+    output = model(batch_of([question], READER))
+    (prediction,) = predictions_of([question], model, READER, top_k=5)
     expected = [("@entity1", pytest.approx(0.6)), ("@entity2", pytest.approx(0.4))]
-    assert [(answer.text, answer.score) for answer in output["answers"][0]] == expected
+    assert [(answer.text, answer.score) for answer in prediction.answers] == expected
     assert output["loss"].item() == pytest.approx(-math.log(0.6))
 
 

@@ -5,12 +5,10 @@ import pytest
 import spacy
 
 from qa_plugin.core.alignment import Alignment
-from qa_plugin.data.bpe import BpeTokenizer
-from qa_plugin.data.squad import SquadReader
-from qa_plugin.data.subwords import SubwordTokenizer
-from qa_plugin.data.tokenizers import SpacyTokenizer
+from qa_plugin.data.readers import SquadReader
+from qa_plugin.data.tokenizers import BpeTokenizer, SpacyTokenizer, SubwordTokenizer
 from tests.encoders import FAMILIES, tiny_encoder
-from tests.support import real_data
+from tests.support import dev_inputs, real_data
 
 SCIENTIST = "\U0001f469\u200d\U0001f52c Zoe\u0308 met \u0130pek in \u0141\u00f3d\u017a."
 
@@ -58,6 +56,13 @@ def test_separate_accents_read_as_accented_letters():
     assert align("Zoe\u0308-Ann").words == align("Zo\u00eb-Ann").words
 
 
+def test_a_long_text_is_encoded_in_stretches_as_it_would_be_whole(tokenizer, monkeypatch):
+    text = "  ".join(item["passage"] for item in dev_inputs()[::8])
+    whole = tokenizer.align(text)
+    monkeypatch.setattr("qa_plugin.text.subwords._STRETCH", 50)
+    assert tokenizer.align(text) == whole
+
+
 def test_blanks_make_no_tokens(tokenizer):
     assert tokenizer.align(" " * 5000 + "Who rang?").words == tokenizer.align("Who rang?").words
     assert len(tokenizer.align(" \n\u200b")) == 0
@@ -80,7 +85,7 @@ def test_xquad_answers_are_covered_by_their_tokens(tokenizer, language):
     reader = SquadReader(tokenizer)
     for example in reader.examples(real_data(f"xquad/xquad.{language}.json.gz")):
         tokenized = reader.tokenize(example)
-        answer = tokenized.answer(*tokenized.gold_spans[0], 1.0)
+        answer = tokenized.answer(*tokenized.gold_spans[0])
         assert example.passages[0].text[answer.start : answer.end] == answer.text
         assert example.gold[0].text.strip() in answer.text
 

@@ -14,8 +14,9 @@ from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from torch.testing import assert_close
 
 from qa_plugin.core.errors import InputError
-from qa_plugin.data.batching import QuestionLoader, batches_by_length
-from qa_plugin.data.squad import SquadReader
+from qa_plugin.data.loader import QuestionLoader
+from qa_plugin.data.readers import SquadReader
+from qa_plugin.reading.sizes import batches_by_length
 from qa_plugin.training.checkpointer import AtomicCheckpointer
 from tests.support import (
     ALLENNLP,
@@ -87,7 +88,7 @@ def test_training_writes_tensorboard_logs(archive_of):
 
 
 def questions_in(loader):
-    return [example.example.id for batch in loader for example in batch["questions"]["examples"]]
+    return [example.example.id for batch in loader for example in batch["questions"].examples]
 
 
 @pytest.mark.parametrize("workers", [0, 2])

@@ -15,7 +15,7 @@ import torch
 from benchmarks.harness import Json
 from benchmarks.speed.cases import Case
 from benchmarks.speed.systems import Ours, System
-from qa_plugin.nn.hardware import has_bf16
+from qa_plugin.nn.execution.precision import has_bf16
 
 T = TypeVar("T")
 

@@ -22,7 +22,7 @@ from benchmarks import harness
 from benchmarks.harness import Json, Run
 from benchmarks.speed.cases import Case
 from benchmarks.speed.plain_transformer import PlainTransformer
-from qa_plugin.inference.retrieval import Index
+from qa_plugin.documents.index import Index
 
 Answer = Callable[[list[Json]], object]
 

@@ -1,1 +1,1 @@
-"""Plain Python: types, alignment, scoring and merging."""
+"""Plain Python that every layer uses: types, alignment, scoring, errors and files."""

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from sys import intern
 
-Span = tuple[int, int]  # half-open
+from more_itertools import chunked
+
+Span = tuple[int, int]  # half-open, of tokens or of characters
+Token = tuple[str, int, int]  # what a model sees, and the span of characters that it stands for
 
 CONTINUED = "@@"  # subword-nmt's mark on a piece that its word goes on after
 
@@ -21,9 +24,13 @@ class Alignment:
     ends: Sequence[int]
 
     @classmethod
-    def of(cls, text: str, tokens: Iterable[tuple[str, int, int]]) -> "Alignment":
-        words, starts, ends = tuple(zip(*tokens, strict=True)) or ((), (), ())
-        return cls(text, words, array("i", starts), array("i", ends))
+    def of(cls, text: str, tokens: Iterable[Token]) -> "Alignment":
+        words: list[str] = []
+        starts, ends = array("i"), array("i")
+        for some in chunked(tokens, 10_000):  # all of a book's tuples would fill the memory
+            for column, values in zip((words, starts, ends), zip(*some, strict=True), strict=True):
+                column.extend(values)  # type: ignore[attr-defined]
+        return cls(text, words, starts, ends)
 
     @classmethod
     def of_pieces(cls, pieces: Sequence[str]) -> "Alignment":
@@ -50,9 +57,9 @@ class Alignment:
         """Every run of whole tokens that spells `phrase`."""
         position = self.text.find(phrase) if phrase else -1
         while position >= 0:
-            place = position, position + len(phrase)
-            start, end = self.to_tokens(*place)
-            if start < end and self.to_characters(start, end) == place:
+            characters = position, position + len(phrase)
+            start, end = self.to_tokens(*characters)
+            if start < end and self.to_characters(start, end) == characters:
                 yield start, end
             position = self.text.find(phrase, position + 1)
 

@@ -1,10 +1,9 @@
 """Cloze candidates become anonymous tokens, so that neither a name nor an id can be learned."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from qa_plugin.core.alignment import Alignment, Span
-from qa_plugin.core.errors import InputError
 from qa_plugin.core.types import Candidate
 
 PLACEHOLDER = "@placeholder"
@@ -14,6 +13,7 @@ _PREFIX = ENTITY + " "  # no tokenizer makes a token with a space, so no text ca
 
 
 def entity_number(word: str) -> int | None:
+    """Which entity of its question an anonymous token is; None for any other word."""
     return int(word[len(_PREFIX) :]) if word.startswith(_PREFIX) else None
 
 
@@ -29,10 +29,7 @@ def anonymise(
         names = {name for text in texts for name in ENTITY_ID.findall(text.text)}
     else:
         names = {candidate.text for candidate in candidates}
-    longest_first = sorted(names, key=lambda name: (-len(name), name))
-    mentions = [_mentions(text, longest_first) for text in texts]
-    if (candidates is not None or PLACEHOLDER in question.text) and not any(mentions[1:]):
-        raise InputError('no candidate occurs in the passage; list the answers in "candidates"')
+    mentions = [mentions_in(text, names) for text in texts]
     numbers: dict[str, int] = {}
     return [
         text.replace(
@@ -42,11 +39,11 @@ def anonymise(
     ]
 
 
-def _mentions(text: Alignment, names: Sequence[str]) -> list[tuple[Span, str]]:
-    """Disjoint mentions in reading order; where two overlap, the earlier of `names` wins."""
+def mentions_in(text: Alignment, names: Iterable[str]) -> list[tuple[Span, str]]:
+    """Disjoint mentions in reading order; where two overlap, the longer name wins."""
     mentions = []
     taken: set[int] = set()
-    for name in names:
+    for name in sorted(names, key=lambda name: (-len(name), name)):
         for span in text.find(name):
             if taken.isdisjoint(range(*span)):
                 taken.update(range(*span))

@@ -1,58 +1,51 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from importlib.util import find_spec
 from lzma import LZMAError
 from tarfile import TarError
 
+NOT_NUMBERS = "the model's scores are not numbers; its weights may be damaged"
+
 
 class InputError(ValueError):
-    """A fault in the user's data. The message says where it is and what is wrong."""
+    """A fault in what the user gave us. The message says where it is and what is wrong."""
 
 
 @contextmanager
-def located(place: str) -> Iterator[None]:
-    """Prefix any `InputError` raised inside with a file, line or id."""
+def located(location: object) -> Iterator[None]:
+    """Prefixes any `InputError` raised inside with a file, line or id."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{location}: {error}" if location else str(error)) from None
 
 
 @contextmanager
 def readable(path: object) -> Iterator[None]:
+    """Reports a failure inside as a file that cannot be read."""
     try:
         yield
     except (OSError, EOFError, UnicodeError, LZMAError, zlib.error, TarError) as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None
-
-
-def require(what: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise InputError(f"this needs {what}: add the extra in brackets to what you gave pip")
-
-
-_faults: ContextVar[list[InputError] | None] = ContextVar("faults", default=None)
+        raise InputError(f"{path}: cannot be read: {_reason(error)}") from None
 
 
 @contextmanager
-def one_record() -> Iterator[None]:
-    """Marks the reading of one record, whose fault need not be the end of its file."""
+def writable(path: object) -> Iterator[None]:
+    """Reports a failure inside, such as a full disk, as a file that cannot be written."""
     try:
         yield
-    except InputError as error:
-        if (faults := _faults.get()) is None:
+    except (OSError, RuntimeError) as error:
+        # `torch.save` hides the system's error behind one of its own.
+        cause = error if isinstance(error, OSError) else error.__context__
+        if not isinstance(cause, OSError) or isinstance(cause, BrokenPipeError):
             raise
-        faults.append(error)
+        raise InputError(f"{path}: cannot be written: {_reason(cause)}") from None
 
 
-@contextmanager
-def collected_faults() -> Iterator[list[InputError]]:
-    """Inside this, readers pass over a faulty record and leave its error in the list."""
-    faults: list[InputError] = []
-    token = _faults.set(faults)
-    try:
-        yield faults
-    finally:
-        _faults.reset(token)
+def first_line(error: BaseException) -> str:
+    """Of a library's error, whose later lines are seldom meant for users."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _reason(error: BaseException) -> str:
+    return getattr(error, "strerror", None) or first_line(error)

@@ -7,7 +7,7 @@ from qa_plugin.core.types import Answer
 def merge_by_text(
     answers: Iterable[Answer], pool: Callable[[Iterable[float]], float] = max
 ) -> list[Answer]:
-    """One answer for each text, best first: at its best place, with its scores pooled."""
+    """One answer for each text, best first: at its best mention, with its scores pooled."""
     groups: dict[str, list[Answer]] = {}
     for answer in sorted(answers, key=_score, reverse=True):
         groups.setdefault(answer.text, []).append(answer)

@@ -1,30 +1,30 @@
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import accumulate
 from typing import Any
 
 from qa_plugin.core.alignment import Alignment, Span
-from qa_plugin.core.entities import entity_number
-from qa_plugin.core.errors import InputError
+from qa_plugin.core.entities import entity_number, mentions_in
 from qa_plugin.core.types import Answer, Example
 
 
 class TokenizedExample:
-    """An example in tokens. Token positions run on through all of its passages."""
+    """
+    An example in tokens. Positions run on through all of its passages: passage `i` has the tokens
+    from `bounds[i]` to `bounds[i + 1]`. `gold_spans` are the tokens of its gold answers, and
+    `gold_moved` says that one of those was not at the character that the data gave.
+    """
 
-    __slots__ = ("bounds", "example", "gold_spans", "passages", "question")
+    __slots__ = ("bounds", "example", "gold_moved", "gold_spans", "passages", "question")
 
     def __init__(self, example: Example, question: Alignment, passages: Sequence[Alignment]):
         self.example = example
         self.question = question.words
         self.passages = passages
         self.bounds = [0, *accumulate(map(len, passages))]
-        if not self.question:
-            raise InputError("the question is empty")
-        if not len(self):
-            raise InputError("the passage is empty")
-        self.gold_spans = self._gold_spans()
+        self.gold_spans: list[Span] = []
+        self.gold_moved = False
 
     def __len__(self) -> int:
         return self.bounds[-1]
@@ -32,45 +32,61 @@ class TokenizedExample:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TokenizedExample) and self.example == other.example
 
-    def words(self) -> list[str]:
-        return [word for passage in self.passages for word in passage.words]
-
-    def mentions(self) -> Sequence[int]:
-        """The tokens that can answer a cloze question: its entities, or without any, all."""
-        entities = [i for i, word in enumerate(self.words()) if entity_number(word) is not None]
-        return entities or range(len(self))
+    def words(self, start: int = 0, end: int | None = None) -> list[str]:
+        """The passages' tokens between two positions, by default all."""
+        end = len(self) if end is None else end
+        words: list[str] = []
+        for index in range(self.passage_at(start), self.passage_at(end - 1) + 1):
+            offset = self.bounds[index]
+            words += self.passages[index].words[max(0, start - offset) : end - offset]
+        return words
 
     def passage_at(self, position: int) -> int:
         return bisect_right(self.bounds, position) - 1
 
-    def answer(self, start: int, end: int, score: float) -> Answer:
-        index = self.passage_at(start)
-        passage, offset = self.passages[index], self.bounds[index]
-        first, last = passage.to_characters(start - offset, end - offset)
-        return Answer(passage.text[first:last], first, last, index, score)
+    def entities(self) -> list[int]:
+        """The positions of a cloze question's anonymous tokens."""
+        return [i for i, word in enumerate(self.words()) if entity_number(word) is not None]
 
-    def first_token(self, answer: Answer) -> int | None:
-        if answer.start is None or answer.end is None:
-            return None
-        first, _ = self.passages[answer.passage_index].to_tokens(answer.start, answer.end)
-        return self.bounds[answer.passage_index] + first
+    def candidate_spans(self) -> list[Span]:
+        """Each mention of one of the example's `candidates`."""
+        names = {candidate.text for candidate in self.example.candidates or ()}
+        return [
+            (offset + start, offset + end)
+            for offset, passage in zip(self.bounds, self.passages, strict=False)
+            for (start, end), _ in mentions_in(passage, names)
+        ]
+
+    def find(self, phrase: str) -> Iterator[Span]:
+        """Every run of whole tokens that spells `phrase`."""
+        for offset, passage in zip(self.bounds, self.passages, strict=False):
+            for start, end in passage.find(phrase):
+                yield offset + start, offset + end
+
+    def characters(self, start: int, end: int) -> Span:
+        """Of a span of tokens, within its passage."""
+        index = self.passage_at(start)
+        offset = self.bounds[index]
+        return self.passages[index].to_characters(start - offset, end - offset)
+
+    def tokens(self, passage_index: int, start: int, end: int) -> Span:
+        """The tokens that a span of one passage's characters touches."""
+        first, last = self.passages[passage_index].to_tokens(start, end)
+        return self.bounds[passage_index] + first, self.bounds[passage_index] + last
+
+    def tokens_of(self, answer: Answer) -> Span:
+        """Of an answer that has offsets."""
+        assert answer.start is not None and answer.end is not None
+        return self.tokens(answer.passage_index, answer.start, answer.end)
+
+    def text(self, start: int, end: int) -> str:
+        first, last = self.characters(start, end)
+        return self.passages[self.passage_at(start)].text[first:last]
+
+    def answer(self, start: int, end: int, score: float | None = None) -> Answer:
+        first, last = self.characters(start, end)
+        return Answer(self.text(start, end), first, last, self.passage_at(start), score)
 
     def to_json(self) -> dict[str, Any]:
         """AllenNLP's `sanitize` calls this."""
         return asdict(self.example)
-
-    def _gold_spans(self) -> list[Span]:
-        """The distinct gold spans. Answers that have no place stand for all their mentions."""
-        gold = self.example.gold or ()
-        spans = [
-            (answer.passage_index, self.passages[answer.passage_index].to_tokens(start, end))
-            for answer in gold
-            if (start := answer.start) is not None and (end := answer.end) is not None
-        ] or [
-            (index, span)
-            for answer in gold
-            for index, passage in enumerate(self.passages)
-            for span in passage.find(answer.text.strip())
-        ]
-        shifted = ((self.bounds[i] + start, self.bounds[i] + end) for i, (start, end) in spans)
-        return [(start, end) for start, end in dict.fromkeys(shifted) if start < end]

@@ -1,4 +1,4 @@
-"""What readers yield and models return. Places are in characters, end exclusive."""
+"""What readers yield and models return. Offsets count characters, and ends are exclusive."""
 
 from dataclasses import dataclass, field
 
@@ -12,6 +12,8 @@ MAX_CANDIDATES = 1_000
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A text to read. `id` says where it came from, if that was an index."""
+
     text: str
     id: str | None = None
     tokens: tuple[str, ...] | None = None  # ready-made pieces, as the tab format has them
@@ -20,7 +22,10 @@ class Passage:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A gold or predicted answer. One without a place was not found in any passage."""
+    """
+    A gold or predicted answer. A gold answer's offsets are only a hint (see `text/placing.py`).
+    A predicted answer's are exact; it has none if it is empty or was written and not found.
+    """
 
     text: str
     start: int | None = None
@@ -31,7 +36,7 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A possible cloze answer: `text` as the passage writes it, and the name that it hides."""
+    """A possible answer: `text` as the passage writes it, and for cloze the name that it hides."""
 
     text: str
     name: str | None = None
@@ -50,32 +55,24 @@ class Example:
 
     def __post_init__(self) -> None:
         check_sizes(self.question, self.passage_characters())
-        _check_limit("the list of passages", len(self.passages), MAX_PASSAGES, "items")
-        _check_limit("the list of candidates", len(self.candidates or ()), MAX_CANDIDATES, "items")
+        check_limit("the list of passages", len(self.passages), MAX_PASSAGES, "items")
+        check_limit("the list of candidates", len(self.candidates or ()), MAX_CANDIDATES, "items")
         for answer in self.gold or ():
-            self._check_place(answer)
+            if answer.start is not None and not 0 <= answer.passage_index < len(self.passages):
+                raise InputError(f"there is no passage {answer.passage_index}")
 
     def passage_characters(self) -> int:
         return sum(len(passage.text) for passage in self.passages)
 
-    def _check_place(self, answer: Answer) -> None:
-        if answer.start is None:
-            return
-        if not 0 <= answer.passage_index < len(self.passages):
-            raise InputError(f"there is no passage {answer.passage_index}")
-        found = self.passages[answer.passage_index].text[answer.start : answer.end]
-        if answer.start < 0 or found != answer.text:
-            raise InputError(
-                f"the answer {answer.text!r} is not at character {answer.start}, "
-                f"where the passage has {found!r}"
-            )
+    def gold_texts(self) -> list[str]:
+        return [answer.text for answer in self.gold or ()]
 
 
 def check_sizes(question: str, passage_characters: int) -> None:
-    _check_limit("the question", len(question.strip()), MAX_QUESTION_CHARACTERS)
-    _check_limit("the passage", passage_characters, MAX_PASSAGE_CHARACTERS)
+    check_limit("the question", len(question.strip()), MAX_QUESTION_CHARACTERS)
+    check_limit("the passage", passage_characters, MAX_PASSAGE_CHARACTERS)
 
 
-def _check_limit(what: str, size: int, limit: int, unit: str = "characters") -> None:
+def check_limit(what: str, size: int, limit: int, unit: str = "characters") -> None:
     if size > limit:
         raise InputError(f"{what} has {size:,} {unit}; the limit is {limit:,}")

@@ -15,7 +15,7 @@ def with_distractors(examples: Iterable[Example], count: int) -> Iterator[Exampl
         return
     earlier: deque[Passage] = deque(maxlen=2 * count + 1)
     for example in examples:
-        texts = [answer.text for answer in example.gold or ()]
+        texts = example.gold_texts()
         others = [
             passage
             for passage in earlier

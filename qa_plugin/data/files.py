@@ -1,75 +1,46 @@
-"""Text files by path or URL, plain or compressed."""
+"""Files that training fetches once, and that the archive then carries."""
 
-import bz2
-import gzip
-import lzma
-import pathlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from os import PathLike
-from tempfile import TemporaryDirectory
-from typing import IO, Any
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Optional
 
-from allennlp.common.file_utils import cached_path
+from transformers import AutoTokenizer
 
-from qa_plugin.core.errors import InputError, located, readable
-
-Path = str | PathLike[str]
-
-# Bytes that are not UTF-8 pass as surrogates, so that `check_text` can name their line.
-DECODING: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
-
-_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+from qa_plugin.core.errors import InputError, first_line
+from qa_plugin.core.files import numbered_lines
+from qa_plugin.core.outputs import staged
+from qa_plugin.text.bpe import checked_merges
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    with readable(path), _opener(path)(cached_path(path), "rt", **DECODING) as file:
-        yield file
+def archived_text(name: str, serialization_dir: Optional[str], fetch: Callable[[], str]) -> str:
+    """
+    Training fetches it and leaves it beside the weights, where the config's `include_in_archive`
+    finds it; loading the archive then fetches nothing.
+    """
+    if not serialization_dir:
+        return fetch()
+    stored = Path(serialization_dir, name)
+    if not stored.exists():
+        text = fetch()
+        with staged(stored) as partial:  # other processes may be reading
+            partial.write_text(text, encoding="utf-8")
+    return stored.read_text(encoding="utf-8")
 
 
-@contextmanager
-def staged(path: Path) -> Iterator[pathlib.Path]:
-    """Where to make a file or folder. It becomes `path` only if all goes well."""
-    target = pathlib.Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent) as folder:
-        yield (partial := pathlib.Path(folder, "partial"))
-        partial.replace(target)
+def fetch_merges(codes: str) -> str:
+    return checked_merges(numbered_lines(codes), codes)
 
 
-def require_new(path: Path) -> None:
-    if pathlib.Path(path).exists():
-        raise InputError(f"{path}: it exists already")
-
-
-def write_lines(path: str, lines: Iterable[str]) -> None:
-    with staged(path) as partial, _opener(path)(partial, "wt", encoding="utf-8") as file:
-        file.writelines(line + "\n" for line in lines)
-
-
-def _opener(path: Path) -> Callable[..., IO[str]]:
-    return _OPENERS.get(pathlib.Path(path).suffix.lower(), open)
-
-
-def numbered(lines: Iterable[str], name: Path) -> Iterator[tuple[str, str]]:
-    """Each line without its end, after its place as error messages give it."""
-    for number, line in enumerate(lines, 1):
-        place = f"{name}, line {number}"
-        with located(place):
-            check_text(line)
-        yield place, line.rstrip("\r\n")
-
-
-def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
-    with open_text(path) as file:
-        yield from numbered(file, path)
-
-
-def check_text(text: str) -> None:
+def fetch_tokenizer(model_name: str) -> Any:
+    """A Hugging Face model's, as a `tokenizers.Tokenizer` that neither cuts nor pads."""
     try:
-        if b"\0" not in text.encode():
-            return
-    except UnicodeEncodeError:
-        pass
-    raise InputError("this is not UTF-8 text; save it as UTF-8")
+        wrapper = AutoTokenizer.from_pretrained(model_name, trust_remote_code=False)
+        tokenizer = wrapper.backend_tokenizer
+    except (OSError, ValueError, AttributeError) as error:
+        reason = first_line(error)
+        raise InputError(
+            f"{model_name}: no Hugging Face tokenizer with offsets: {reason}"
+        ) from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer

@@ -1,4 +1,6 @@
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Optional
 
 import torch
 from allennlp.common import Lazy
@@ -7,17 +9,18 @@ from allennlp.models import Model
 from allennlp.modules import Seq2SeqEncoder, TextFieldEmbedder
 from torch.nn import functional
 
-from qa_plugin.data.field import QuestionBatch
-from qa_plugin.models.base import Attention
+from qa_plugin.data.batch import QuestionBatch, RowTensors, Texts
 from qa_plugin.models.extractive import ExtractiveModel
-from qa_plugin.models.rows import Rows, Texts
+from qa_plugin.nn.attend.interaction import AttentionFlow, Encoded, Interaction
 from qa_plugin.nn.build import build
+from qa_plugin.nn.decode.heads import Head, HeadInput, NullHead
 from qa_plugin.nn.dropout import SequenceDropout
-from qa_plugin.nn.hardware import lowered
-from qa_plugin.nn.heads import Head, HeadInput, NullHead
-from qa_plugin.nn.interaction import AttentionFlow, Encoded, Interaction
-from qa_plugin.nn.lanes import Tensors
-from qa_plugin.nn.matching import MATCH_FEATURES, match_features
+from qa_plugin.nn.embed.matching import MATCH_FEATURES, match_features
+from qa_plugin.nn.execution.lanes import Tensors
+from qa_plugin.nn.execution.precision import in_product_type
+from qa_plugin.reading.engine import Attention
+from qa_plugin.reading.rows import Chunk, rows_of
+from qa_plugin.reading.scorer import Logits
 
 
 @Model.register("qa_bidaf")
@@ -56,13 +59,13 @@ class Bidaf(ExtractiveModel):
             width = encoder.get_output_dim()
         self.head = head.construct(input_dim=width, fused_dim=fused_dim)
         self.null = NullHead(width) if self.learns_no_answer else None
-        self.cloze = self.head.single_token
+        self.span_decoder = replace(self.span_decoder, cloze=self.head.single_token)
         self.dropout = SequenceDropout(dropout)
 
     def embed(self, words: TextFieldTensors) -> torch.Tensor:
         return self.embedder(words)[0]
 
-    def score(self, rows: Rows) -> Tensors:
+    def score(self, rows: RowTensors) -> Logits:
         passage, question = self._encode_both(rows)
         fused = self.dropout(self.interaction(passage, question))
         if self._exact_match:
@@ -72,30 +75,32 @@ class Bidaf(ExtractiveModel):
         for layer in self.modelling:
             modelled = self.dropout(layer(modelled, passage.mask))
         logits = self.head(HeadInput(fused, modelled, passage.mask))
-        return (
-            [logits, self.null(logits[:, :, -1], modelled, passage.mask)] if self.null else [logits]
-        )
+        null = self.null(logits[:, :, -1], modelled, passage.mask) if self.null else None
+        return Logits(logits, null)
 
-    def attention(self, batch: QuestionBatch, tokens: list[int]) -> list[Attention] | None:
-        flow, examples = self.interaction, batch["examples"]
+    @torch.no_grad()
+    def attention(self, batch: QuestionBatch, tokens: Sequence[int]) -> Optional[list[Attention]]:
+        flow, examples = self.interaction, batch.examples
         if not (isinstance(flow, AttentionFlow) and flow.both_ways):
             return None
-        nearest = [
-            min(self._plan.windows(example), key=lambda window: window.distance_to(token))
+        nearest = rows_of(
+            [min(self.plan.windows(example), key=lambda window: window.distance_to(token))]
             for example, token in zip(examples, tokens, strict=True)
-        ]
+        )
+
+        def maps(_: Chunk, rows: RowTensors) -> Tensors:
+            return [weights.cpu() for weights in flow.maps(*self._encode_both(rows))]
+
         found = {}
-        for rows, (c2q, q2c) in self.map_rows(
-            lambda rows: flow.maps(*self._encode_both(rows)), batch, list(enumerate(nearest))
-        ):
-            for row, index in enumerate(rows.question_index.tolist()):
-                start, end = nearest[index][:2]
-                real = c2q[row, : end - start, : len(examples[index].question)]
-                found[index] = Attention(start, real, q2c[row, 0, : end - start])
+        for chunk, (c2q, q2c) in zip(*self.run_chunks(maps, batch, nearest), strict=True):
+            for row, (index, window) in enumerate(chunk):
+                height, width = window.end - window.start, len(examples[index].question)
+                own = c2q[row, :height, :width].numpy(), q2c[row, 0, :height].numpy()
+                found[index] = Attention(window.start, *own)
         return [found[index] for index in range(len(examples))]
 
-    def _encode_both(self, rows: Rows) -> tuple[Encoded, Encoded]:
-        words = lowered(self.word_encoder(rows.embedded(self.embed)[None], None)[0])
+    def _encode_both(self, rows: RowTensors) -> tuple[Encoded, Encoded]:
+        words = in_product_type(self.word_encoder(rows.embedded(self.embed)[None], None)[0])
         return self._encode(words, rows.passage), self._encode(words, rows.question)
 
     def _encode(self, words: torch.Tensor, texts: Texts) -> Encoded:

@@ -1,59 +1,48 @@
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Optional
 
 import torch
 from allennlp.data import Vocabulary
 from allennlp.models import Model, load_archive
-from allennlp.nn.util import move_to_device
 
-from qa_plugin.core.merging import merge_by_text
 from qa_plugin.core.tokenized import TokenizedExample
-from qa_plugin.core.types import Answer
-from qa_plugin.data.field import QuestionBatch, make_batch
-from qa_plugin.models.base import QaModel
-
-MEMBERS_FOLDER = "members"
+from qa_plugin.data.batch import QuestionBatch
+from qa_plugin.data.reader import QaReader
+from qa_plugin.models.base import Assessment, QaModel
+from qa_plugin.reading.engine import VotingEngine
+from qa_plugin.runtime.archives import member_folders
 
 
 @Model.register("qa_ensemble")
 class Ensemble(QaModel):
-    """
-    Each member votes for its best answer's text with that answer's score, and the highest sum wins
-    (Seo et al. 2017). Members read with their own tokenizers and vocabularies. Each is an unpacked
-    archive inside the ensemble's, which the `ensemble` command writes.
-    """
+    """`size` models that vote. Each is an unpacked archive inside the ensemble's."""
 
     authorized_missing_keys = ["members"]  # noqa: RUF012  # they load their own weights
 
     def __init__(self, vocab: Vocabulary, size: int, serialization_dir: str, **kwargs: Any) -> None:
         super().__init__(vocab, **kwargs)
-        folders = (Path(serialization_dir, MEMBERS_FOLDER, str(number)) for number in range(size))
         overrides = {"model.precision": self.precision}
+        folders = member_folders(Path(serialization_dir), size)
         archives = [load_archive(str(folder), overrides=overrides) for folder in folders]
         self.members: Any = torch.nn.ModuleList(archive.model for archive in archives)
         self._readers: list[Any] = [archive.validation_dataset_reader for archive in archives]
-        for member, reader in zip(self.members, self._readers, strict=True):
-            reader.tokenizer.pair_with(member.vocab)
-        self.cloze = all(member.cloze for member in self.members)
+        for archive, reader in zip(archives, self._readers, strict=True):
+            reader.tokenizer.pair_with(archive.model.vocab.get_token_to_index_vocabulary())
+
+    @property
+    def cloze(self) -> bool:
+        return all(member.cloze for member in self.members)
 
     def extend_embedder_vocab(self, embedding_sources_mapping: Any = None) -> None:
         """AllenNLP calls this on loading, and would hold the members to our empty vocabulary."""
 
-    def check(self, example: TokenizedExample) -> None:
-        for member, reader in zip(self.members, self._readers, strict=True):
-            member.check(reader.tokenize(example.example))
+    def engine(self, reader: Optional[QaReader] = None) -> VotingEngine:
+        pairs = zip(self.members, self._readers, strict=True)
+        return VotingEngine([member.engine(own_reader) for member, own_reader in pairs])
 
-    def forward(self, questions: QuestionBatch, top_k: int = 1) -> dict[str, Any]:  # type: ignore[override]
-        examples = questions["examples"]
-        unlabelled = [replace(tokenized.example, gold=None) for tokenized in examples]
-        votes: list[list[Answer]] = [[] for _ in examples]
-        for member, reader in zip(self.members, self._readers, strict=True):
-            tokenized = list(map(reader.tokenize, unlabelled))
-            batch = make_batch(tokenized, reader.token_indexers, member.vocab)
-            output = member(move_to_device(batch, member.device))
-            for ballot, (best,) in zip(votes, output["answers"], strict=True):
-                ballot.append(replace(best, score=best.score / len(self.members)))
-        return self.answer_output(
-            [merge_by_text(ballot, sum)[:top_k] for ballot in votes], examples
-        )
+    def check(self, example: TokenizedExample) -> None:
+        self.engine().tokenize(example.example)
+
+    def assess(self, batch: QuestionBatch) -> Assessment:
+        predictions = self.engine().predict(batch.examples, [1] * len(batch.examples))
+        return Assessment(None, [prediction.answers[0] for prediction in predictions])

@@ -1,25 +1,28 @@
-"""Windows, loss and decoding for every model that points at its answer."""
+"""Every model that points at its answer: its loss, and its network as a scorer."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate
 from typing import Any, Optional
 
+import numpy
 import torch
 from allennlp.data import Vocabulary
 from torch.nn.utils.rnn import pad_sequence
 
 from qa_plugin.core.alignment import Span
-from qa_plugin.core.curve import ScoreCurve
-from qa_plugin.core.merging import merge_by_text
 from qa_plugin.core.tokenized import TokenizedExample
-from qa_plugin.core.types import Answer
-from qa_plugin.data.field import QuestionBatch
-from qa_plugin.models.base import QaModel, labelled
-from qa_plugin.models.rows import Row, Rows
-from qa_plugin.nn.lanes import Tensors
-from qa_plugin.nn.spans import NO_ANSWER, SpanScores
-from qa_plugin.nn.windows import SlidingWindows, WindowPlan
-
-MAX_SPANS_SEARCHED = 100_000  # for distinct texts, in a passage that only repeats itself
+from qa_plugin.data.batch import QuestionBatch, RowTensors
+from qa_plugin.data.indexers import TokenIndexers, index_words
+from qa_plugin.data.reader import QaReader
+from qa_plugin.models.base import Assessment, QaModel
+from qa_plugin.models.windows import SlidingWindows, WindowPlan
+from qa_plugin.nn.decode.span_loss import NO_ANSWER, span_losses
+from qa_plugin.nn.execution.lanes import Tensors, TorchLanes
+from qa_plugin.reading.decoder import SpanDecoder
+from qa_plugin.reading.engine import Attention, Examples, SpanEngine
+from qa_plugin.reading.rows import Chunk, IndexWords, Rows, least_null_rows, onto_tokens, rows_of
+from qa_plugin.reading.scorer import Logits, Scorer, by_question
 
 
 class ExtractiveModel(QaModel):
@@ -28,16 +31,15 @@ class ExtractiveModel(QaModel):
 
     The loss is minus the log of the gold answers' total probability, or with `loss_per_answer`
     the sum of a loss for each. With `no_answer`, unanswerable questions train the null logits.
-    `calibrate` fits `temperature`, the `ceiling` and `power` that turn a probability into a
-    score, and the `confidence` below which the model abstains.
+    The other settings are those of `SpanDecoder`.
     """
 
     def __init__(
         self,
         vocab: Vocabulary,
         windows: Optional[WindowPlan] = None,
-        max_answer_tokens: int = 30,
         loss_per_answer: bool = False,
+        max_answer_tokens: int = SpanDecoder.max_answer_tokens,
         no_answer: bool = False,
         temperature: float = 1.0,
         ceiling: float = 1.0,
@@ -46,115 +48,127 @@ class ExtractiveModel(QaModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
-        self._plan = windows or SlidingWindows()
-        self._max_answer_tokens = max_answer_tokens
+        self.plan = windows or SlidingWindows()
         self._loss_per_answer = loss_per_answer
-        self.learns_no_answer = no_answer
-        self._temperature, self._curve = temperature, ScoreCurve(ceiling, power)
-        self._abstain_below = 0.5 * no_answer if abstain_below is None else abstain_below
+        self.span_decoder = SpanDecoder(
+            max_answer_tokens=max_answer_tokens,
+            no_answer=no_answer,
+            temperature=temperature,
+            ceiling=ceiling,
+            power=power,
+            abstain_below=abstain_below,
+        )
 
-    def score(self, rows: Rows) -> Tensors:
-        """
-        Logits for the windows' tokens, shaped as a `Head` gives them. They may be followed by
-        null logits, (rows, 2), for the chance that the window does not hold the answer.
-        """
+    def score(self, rows: RowTensors) -> Logits:
+        """The network. It runs on two threads at once, so it must not change the model."""
         raise NotImplementedError
 
-    def forward(self, questions: QuestionBatch, top_k: int = 1) -> dict[str, Any]:  # type: ignore[override]
-        examples, passes = questions["examples"], self.span_scores(questions)
-        scores = passes[-1].tempered(self._temperature)
-        answers = self.decode(scores, examples, top_k)
-        confidences = self.confidence(scores, [n_best[0] for n_best in answers])
-        for n_best, confidence in zip(answers, confidences, strict=True):
-            if self._curve != ScoreCurve():
-                n_best[:] = [replace(a, score=self._curve(a.score or 0)) for a in n_best]
-            if confidence < self._abstain_below:
-                n_best[:] = [Answer("", score=1 - confidence), *n_best][:top_k]
-        output = self.answer_output(answers, examples)
-        if not self.training:
-            output["start_probs"] = scores.start.exp()
-            if not self.cloze:
-                output["end_probs"] = scores.end.exp()
-        if labelled(examples):
-            gold = list(map(self._targets, examples))
-            self.totals.without_target += sum(not spans for spans in gold)
-            losses = torch.stack([each.loss(gold, self._loss_per_answer) for each in passes])
-            output.update(self.loss_output(losses.mean(0), examples))
-        return output
+    def attention(self, batch: QuestionBatch, tokens: Sequence[int]) -> Optional[list[Attention]]:
+        """As `Engine.attention`."""
+        return None
 
-    def confidence(self, scores: SpanScores, best: list[Answer]) -> list[float]:
-        """Each best answer's score; if the model learns no-answer, its share beside the null."""
-        own = [answer.score or 0.0 for answer in best]
-        if not self.learns_no_answer:
-            return own
-        pairs = zip(own, scores.null.exp().tolist(), strict=True)
-        return [score / (score + null) if score else 0.0 for score, null in pairs]
+    @property
+    def cloze(self) -> bool:
+        return self.span_decoder.cloze
 
-    def _targets(self, example: TokenizedExample) -> list[Span]:
-        unanswerable = self.learns_no_answer and not example.example.gold
-        return [NO_ANSWER] if unanswerable else example.gold_spans
+    @property
+    def learns_no_answer(self) -> bool:
+        return self.span_decoder.no_answer
 
-    def plan_rows(self, examples: list[TokenizedExample]) -> list[Row]:
-        plan = self._plan
-        planned = plan.training_batch(examples) if self.training else map(plan.windows, examples)
-        return [(index, window) for index, windows in enumerate(planned) for window in windows]
+    def scorer(self) -> Scorer:
+        return TorchScorer(self)
 
-    def span_scores(self, batch: QuestionBatch) -> list[SpanScores]:
-        """Score the windows and gather their logits back onto the passages' tokens."""
-        examples, shape = batch["examples"], batch["passage"].shape
-        scored = self.map_rows(self.score, batch, self.plan_rows(examples))
+    def word_indexer(self, indexers: TokenIndexers) -> IndexWords:
+        return partial(index_words, indexers, self.vocab)
 
-        places = torch.cat([chunk.place_in_batch for chunk, _ in scored])
-        kept = torch.cat([outputs[0][chunk.kept] for chunk, outputs in scored]).float()
-        logits = kept.new_zeros(shape.numel(), *kept.shape[1:]).index_copy(0, places, kept)
-        mask = torch.zeros(shape.numel(), dtype=torch.bool, device=places.device)
-        mask[places] = True
-        null = _least_null(scored, len(examples))
-        passage_index = _passage_index(examples, batch["passage"])
-        logits = logits.view(*shape, *kept.shape[1:])
-        if passage_index is not None:
-            priors = [torch.tensor([p.prior for p in e.example.passages]) for e in examples]
-            prior = pad_sequence(priors, batch_first=True).to(logits).gather(1, passage_index)
-            logits = logits + prior[..., None, None]
-        return [
-            SpanScores(each, mask.view(shape), null, passage_index) for each in logits.unbind(2)
+    def engine(self, reader: QaReader) -> SpanEngine:
+        return ModelEngine(self, reader)
+
+    def assess(self, batch: QuestionBatch) -> Assessment:
+        examples = batch.examples
+        chunks, logits = self._score_batch(batch)
+        gathered = by_question(examples, chunks, list(map(_as_arrays, logits)))
+        pairs = zip(gathered, examples, strict=True)
+        best = [self.span_decoder.predict(*pair, top_k=1).answers[0] for pair in pairs]
+        return Assessment(
+            self._loss_sum(examples, chunks, logits) if batch.labelled else None, best
+        )
+
+    def _score_batch(self, batch: QuestionBatch) -> tuple[list[Chunk], list[Logits]]:
+        examples, plan = batch.examples, self.plan
+        rows = rows_of(
+            plan.training_batch(examples) if self.training else map(plan.windows, examples)
+        )
+        scorer = self.scorer()
+        if not (torch.is_grad_enabled() and isinstance(scorer, TorchScorer)):  # as in prediction
+            chunks, arrays = scorer.score_all(examples, rows, self.word_indexer(batch.indexers))
+            return chunks, [Logits(*map(torch.from_numpy, _present(each))) for each in arrays]
+        chunks, tensors = self.run_chunks(lambda _, own: _present(self.score(own)), batch, rows)
+        return chunks, [Logits(*each) for each in tensors]
+
+    def _loss_sum(self, examples: Examples, chunks: list[Chunk], logits: list[Logits]) -> Any:
+        """Gathers the windows' logits as `by_question` does, by gathering their indices."""
+        flat = [each.tokens.flatten(0, 1) for each in logits]  # (rows * steps, passes, 2) each
+        offsets = accumulate(map(len, flat), initial=0)
+        indices = [
+            offset + numpy.arange(len(own)).reshape(len(chunk), -1)
+            for chunk, own, offset in zip(chunks, flat, offsets, strict=False)
         ]
+        of_tokens = list(map(torch.from_numpy, onto_tokens(examples, chunks, indices, -1)))
+        source = pad_sequence(of_tokens, batch_first=True, padding_value=-1).to(flat[0].device)
+        tokens = torch.cat(flat).index_select(0, source.clamp(min=0).flatten())
+        tokens = tokens.view(*source.shape, *tokens.shape[1:])  # (batch, tokens, passes, 2)
 
-    def decode(
-        self, scores: SpanScores, examples: list[TokenizedExample], top_k: int
-    ) -> list[list[Answer]]:
-        """A cloze entity pools all its mentions. A repeated span counts at its best place."""
-        wanted = scores.start.size(1) if self.cloze else 2 * top_k - 1
-        answers: list[list[Answer]] = [[] for _ in examples]
-        unfinished = list(range(len(examples)))
-        while unfinished:
-            spans = scores.top_k(wanted, self._max_answer_tokens)
-            for i in unfinished:
-                found = (examples[i].answer(*span) for span in spans[i])
-                answers[i] = merge_by_text(found, sum if self.cloze else max)[:top_k]
-            # Repeats can leave a list short although there are more spans.
-            unfinished = [
-                i
-                for i in unfinished
-                if len(answers[i]) < top_k and len(spans[i]) == wanted < MAX_SPANS_SEARCHED
-            ]
-            wanted *= 4
-        return answers
+        null = None
+        if logits[0].null is not None:
+            null = torch.cat([each.null for each in logits])
+            null = null[least_null_rows(len(examples), chunks, _as_array(null))]
+        gold = list(map(self._targets, examples))
+        losses = [
+            span_losses(one_pass, source >= 0, null, gold, per_answer=self._loss_per_answer)
+            for one_pass in tokens.unbind(2)
+        ]
+        return torch.stack(losses).mean(0).sum()
+
+    def _targets(self, tokenized: TokenizedExample) -> list[Span]:
+        unanswerable = self.learns_no_answer and not tokenized.example.gold
+        return [NO_ANSWER] if unanswerable else tokenized.gold_spans
 
 
-def _least_null(scored: list[tuple[Rows, Tensors]], count: int) -> Optional[torch.Tensor]:
-    """A question lacks an answer only as far as its most promising window does."""
-    if len(scored[0][1]) == 1:
-        return None
-    null = torch.cat([outputs[1] for _, outputs in scored]).float()
-    owner = torch.cat([chunk.question_index for chunk, _ in scored])
-    elsewhere = owner != torch.arange(count, device=owner.device)[:, None]
-    return null[null.sum(1).expand(count, -1).masked_fill(elsewhere, torch.inf).argmin(1)]
+class TorchScorer(Scorer):
+    """A model's `score`, from arrays to arrays."""
+
+    few_shapes = True
+
+    def __init__(self, model: ExtractiveModel) -> None:
+        self._model = model
+        self.lanes = TorchLanes(model.device.type)
+
+    @torch.inference_mode()
+    def __call__(self, rows: Rows) -> Logits:
+        with self._model.at_precision():
+            return _as_arrays(self._model.score(RowTensors.of(rows, self._model.device)))
 
 
-def _passage_index(examples: list[TokenizedExample], like: torch.Tensor) -> Optional[torch.Tensor]:
-    if all(len(example.passages) == 1 for example in examples):
-        return None
-    position = torch.arange(like.size(1), device=like.device)
-    later_starts = (like.new_tensor(example.bounds[1:-1]) for example in examples)
-    return torch.stack([torch.bucketize(position, starts, right=True) for starts in later_starts])
+class ModelEngine(SpanEngine):
+    """The engine of a model that AllenNLP has loaded, which may have attention maps."""
+
+    def __init__(self, model: ExtractiveModel, reader: QaReader) -> None:
+        indexing = model.word_indexer(reader.token_indexers)
+        super().__init__(reader.tokenize, indexing, model.plan, model.scorer(), model.span_decoder)
+        self._model, self._indexers = model, reader.token_indexers
+
+    def attention(self, examples: Examples, tokens: Sequence[int]) -> Optional[list[Attention]]:
+        return self._model.attention(QuestionBatch(examples, self._indexers), tokens)
+
+
+def _present(logits: Logits) -> Tensors:
+    return [part for part in logits if part is not None]
+
+
+def _as_arrays(logits: Logits) -> Logits:
+    return Logits(*map(_as_array, _present(logits)))
+
+
+def _as_array(tensor: torch.Tensor) -> numpy.ndarray:
+    return tensor.detach().float().cpu().numpy()

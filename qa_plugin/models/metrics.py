@@ -18,10 +18,9 @@ class Totals:
     correct: float = 0
     loss_sum: float = 0
     target_tokens: float = 0
-    without_target: float = 0
 
     def add_answer(self, text: str, example: Example) -> None:
-        gold = [answer.text for answer in example.gold or ()]
+        gold = example.gold_texts()
         em, f1 = exact_match_and_f1(text, gold)
         self.questions += 1
         self.em += em

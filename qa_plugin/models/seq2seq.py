@@ -1,3 +1,5 @@
+import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Optional
 
@@ -10,19 +12,22 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from qa_plugin.core.alignment import Alignment
-from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.errors import NOT_NUMBERS, InputError, located
 from qa_plugin.core.merging import merge_by_text
 from qa_plugin.core.tokenized import TokenizedExample
-from qa_plugin.core.types import Answer
-from qa_plugin.data.field import QuestionBatch
-from qa_plugin.models.base import QaModel, labelled
-from qa_plugin.models.rows import Rows
-from qa_plugin.models.source import PASSAGE, SourceEncoder
-from qa_plugin.nn.decoders import Decoder, State
-from qa_plugin.nn.interaction import Encoded
-from qa_plugin.nn.lanes import Tensors
-from qa_plugin.nn.windows import Window
-from qa_plugin.nn.writer import BOUNDARY, Writer
+from qa_plugin.core.types import Answer, Example
+from qa_plugin.data.batch import QuestionBatch, RowTensors
+from qa_plugin.data.reader import QaReader
+from qa_plugin.models.base import Assessment, QaModel
+from qa_plugin.models.source import SourceEncoder
+from qa_plugin.nn.attend.interaction import Encoded
+from qa_plugin.nn.decode.decoders import Decoder, State
+from qa_plugin.nn.decode.generator import BOUNDARY, AnswerGenerator
+from qa_plugin.nn.execution.lanes import Tensors, TorchLanes
+from qa_plugin.reading.decoder import Prediction
+from qa_plugin.reading.engine import Engine, Examples
+from qa_plugin.reading.rows import Chunk, Row
+from qa_plugin.reading.windows import Window
 
 MAX_PASSAGE_TOKENS = 4_000  # it reads without windows, and attention grows with the square
 
@@ -46,7 +51,7 @@ class Seq2seqTransformer(QaModel):
         super().__init__(vocab, **kwargs)
         self._unknown = vocab.get_token_index(vocab._oov_token)
         self.source = source
-        self.writer = Writer(
+        self.writer = AnswerGenerator(  # archives know its weights by this name
             source.output_dim, vocab.get_vocab_size(), self._unknown, decoder, copy
         )
         self._search = beam_search.construct(end_index=BOUNDARY, min_steps=1, vocab=vocab)
@@ -60,35 +65,44 @@ class Seq2seqTransformer(QaModel):
                 f"the passage has {len(example):,} tokens; seq2seq reads {MAX_PASSAGE_TOKENS:,}"
             )
 
-    def forward(self, questions: QuestionBatch, top_k: int = 1) -> dict[str, Any]:  # type: ignore[override]
-        examples = questions["examples"]
-        for example in examples:
-            with located(f"question {example.example.id}"):
-                self.check(example)
-        rows = [(i, Window(0, len(example), 0, 0)) for i, example in enumerate(examples)]
-        chunks = self.map_rows(partial(self._run, examples), questions, rows)
-        output: dict[str, Any] = {}
-        if labelled(examples):
-            spans = [span for example in examples for span in example.gold_spans]
-            self.totals.target_tokens += sum(end - start + 1 for start, end in spans)
-            self.totals.without_target += sum(not example.gold_spans for example in examples)
-            output = self.loss_output(torch.stack([result[0] for _, result in chunks]), examples)
-        if not self.training:
-            answers: list[list[Answer]] = [[] for _ in examples]
-            for chunk, (_, *written) in chunks:
-                lists = (tensor.tolist() for tensor in (chunk.question_index, *written))
-                for index, *row in zip(*lists, strict=True):
-                    answers[index] = self._answers(examples[index], *row)[:top_k]
-            output.update(self.answer_output(answers, examples))
-        return output
+    def engine(self, reader: QaReader) -> Engine:
+        return Seq2seqEngine(self, reader)
 
-    def _run(self, examples: list[TokenizedExample], rows: Rows) -> Tensors:
-        """The chunk's loss; unless training, also its passages' ids, its beams and their scores."""
-        (states, packing), ids = self.source(rows), self._passage_ids(rows)
-        passage = packing.unpack(states, PASSAGE)
-        memory = self.writer.memory(Encoded(states, packing.mask), passage, ids)
-        loss = self._loss([examples[i] for i in rows.question_index.tolist()], memory)
-        if self.training:
+    def assess(self, batch: QuestionBatch) -> Assessment:
+        for tokenized in batch.examples:
+            with located(f"question {tokenized.example.id}"):
+                self.check(tokenized)
+        loss, n_best = self.run(batch, with_loss=batch.labelled, search=not self.training)
+        spans = [span for tokenized in batch.examples for span in tokenized.gold_spans]
+        return Assessment(
+            loss if batch.labelled else None,
+            None if self.training else [answers[0] for answers in n_best],
+            target_tokens=sum(end - start + 1 for start, end in spans),
+        )
+
+    def run(
+        self, batch: QuestionBatch, *, with_loss: bool, search: bool
+    ) -> tuple[torch.Tensor, list[list[Answer]]]:
+        """The summed loss and each question's n-best, which share one pass of the encoder."""
+        examples = batch.examples
+        rows = [Row(i, Window(0, len(example), 0, 0)) for i, example in enumerate(examples)]
+        run_chunk = partial(self._run_chunk, examples if with_loss else None, search)
+        chunks, outputs = self.run_chunks(run_chunk, batch, rows)
+        n_best: list[list[Answer]] = [[] for _ in examples]
+        for chunk, (_, *searched) in zip(chunks, outputs, strict=True):
+            if search:
+                for row, *found in zip(chunk, *(part.tolist() for part in searched), strict=True):
+                    n_best[row.question] = self._answers(examples[row.question], *found)
+        return torch.stack([loss for loss, *_ in outputs]).sum(), n_best
+
+    def _run_chunk(
+        self, labelled: Optional[Examples], search: bool, chunk: Chunk, rows: RowTensors
+    ) -> Tensors:
+        """The chunk's loss; with `search`, also its passages' ids, its beams and their scores."""
+        (states, layout), ids = self.source(rows), self._passage_ids(rows)
+        memory = self.writer.memory(Encoded(states, layout.mask), layout.passage_part(states), ids)
+        loss = self._loss([labelled[row.question] for row in chunk] if labelled else [], memory)
+        if not search:
             return [loss]
         beams, log_probs = self._search.search(
             ids.new_full((len(ids),), BOUNDARY),
@@ -97,8 +111,8 @@ class Seq2seqTransformer(QaModel):
         )
         return loss, ids, beams, log_probs.exp()
 
-    def _passage_ids(self, rows: Rows) -> torch.Tensor:
-        """An unknown word's id is the vocabulary's size plus the place of its first mention."""
+    def _passage_ids(self, rows: RowTensors) -> torch.Tensor:
+        """An unknown word's id is the vocabulary's size plus the position of its first mention."""
         slots = rows.passage.row_slots
         ids = rows.words["words"]["tokens"][0][slots]
         if self.writer.copy:
@@ -121,10 +135,12 @@ class Seq2seqTransformer(QaModel):
     def _answers(
         self, example: TokenizedExample, ids: list[int], beams: list[list[int]], scores: list[float]
     ) -> list[Answer]:
+        if any(map(math.isnan, scores)):
+            raise InputError(NOT_NUMBERS)
         answers = []
         for beam, score in zip(beams, scores, strict=True):
             tokens = beam[: beam.index(BOUNDARY)] if BOUNDARY in beam else beam
-            start = _place(tokens, ids, example)
+            start = _first_mention(tokens, ids, example)
             if start is None:
                 pieces = [self._word(token, example) for token in tokens]
                 answers.append(Answer(Alignment.of_pieces(pieces).text, score=score))
@@ -133,11 +149,31 @@ class Seq2seqTransformer(QaModel):
         return merge_by_text(answers)
 
     def _word(self, token: int, example: TokenizedExample) -> str:
-        place = token - self.writer.vocab_size
-        return self.vocab.get_token_from_index(token) if place < 0 else example.words()[place]
+        copied = token - self.writer.vocab_size
+        return self.vocab.get_token_from_index(token) if copied < 0 else example.words()[copied]
 
 
-def _place(tokens: list[int], ids: list[int], example: TokenizedExample) -> Optional[int]:
+class Seq2seqEngine(Engine):
+    """Answers by beam search, so its n-best is no longer than the beam."""
+
+    takes_candidates = False
+
+    def __init__(self, model: Seq2seqTransformer, reader: QaReader) -> None:
+        self._model, self._reader = model, reader
+        self.lanes = TorchLanes(model.device.type)
+
+    def tokenize(self, example: Example) -> TokenizedExample:
+        self._model.check(tokenized := self._reader.tokenize(example))
+        return tokenized
+
+    @torch.no_grad()
+    def predict(self, examples: Examples, top_k: Sequence[int]) -> list[Prediction]:
+        batch = QuestionBatch(examples, self._reader.token_indexers)
+        _, n_best = self._model.run(batch, with_loss=False, search=True)
+        return [Prediction(answers[:k], {}) for answers, k in zip(n_best, top_k, strict=True)]
+
+
+def _first_mention(tokens: list[int], ids: list[int], example: TokenizedExample) -> Optional[int]:
     """Where one of the passages first spells `tokens`, if any does."""
     for start, token in enumerate(ids):
         end = start + len(tokens)

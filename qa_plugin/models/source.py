@@ -6,14 +6,12 @@ from allennlp.data import TextFieldTensors
 from allennlp.modules import Seq2SeqEncoder, TextFieldEmbedder
 from torch.nn import functional
 
-from qa_plugin.models.rows import Rows
+from qa_plugin.data.batch import RowTensors
 from qa_plugin.nn.build import build
 from qa_plugin.nn.dropout import SequenceDropout
-from qa_plugin.nn.hardware import lowered
-from qa_plugin.nn.matching import MATCH_FEATURES, match_features
-from qa_plugin.nn.packing import Packing
-
-QUESTION, PASSAGE = 1, 3  # their places among the five parts of a source
+from qa_plugin.nn.embed.matching import MATCH_FEATURES, match_features
+from qa_plugin.nn.encode.source_layout import SourceLayout
+from qa_plugin.nn.execution.precision import in_product_type
 
 
 class SourceEncoder(torch.nn.Module, FromParams):
@@ -45,29 +43,24 @@ class SourceEncoder(torch.nn.Module, FromParams):
     def embed(self, words: TextFieldTensors) -> torch.Tensor:
         return self.word_norm(self.embedder(words)[0])
 
-    def forward(self, rows: Rows) -> tuple[torch.Tensor, Packing]:
+    def forward(self, rows: RowTensors) -> tuple[torch.Tensor, SourceLayout]:
         """-> (rows, source length, width), and where the parts lie in it"""
         question, passage = rows.question.row_slots, rows.passage.row_slots
-        words = rows.embedded(self.embed)
-        bos, sep, eos = (torch.zeros_like(question[:, :1]) + words.size(0) + i for i in range(3))
-        parts = [bos, question, sep, passage, eos]
-        packing = Packing([part > 0 for part in parts])
-        table = lowered(torch.cat([words, self.marker_embedding]))
-        embedded = functional.embedding(packing.pack(parts), table)
+        layout = SourceLayout(question > 0, passage > 0)
+        words = rows.embedded(self.embed)  # (slots, width)
+        table = in_product_type(torch.cat([words, self.marker_embedding]))
+        markers = [slot + words.size(0) for slot in layout.markers_of(question, range(3))]
+        embedded = functional.embedding(layout.pack(question, passage, markers), table)
         if self.match_embedding is not None:
-            features = packing.pack(_features(rows.forms[question], rows.forms[passage]))
-            embedded = embedded + features @ self.match_embedding.flatten(0, 1)
-        return self.encoder(self.dropout(embedded), packing.mask), packing
+            features = _features(rows.forms[question], rows.forms[passage])
+            packed = layout.pack(*features, layout.markers_of(features[0], [0] * 3))
+            embedded = embedded + packed @ self.match_embedding.flatten(0, 1)
+        return self.encoder(self.dropout(embedded), layout.mask), layout
 
 
-def _features(question: torch.Tensor, passage: torch.Tensor) -> list[torch.Tensor]:
-    """For each part, a constant and the match features; either text has its own half of them."""
+def _features(question: torch.Tensor, passage: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each token, a constant and its match features; either text has its own half of them."""
     half = MATCH_FEATURES + 1
     of_question = functional.pad(match_features(question, passage), (1, 0), value=1)
     of_passage = functional.pad(match_features(passage, question), (1, 0), value=1)
-    marker = of_question.new_zeros(question.size(0), 1, 2 * half)
-    of_question, of_passage = (
-        functional.pad(of_question, (0, half)),
-        functional.pad(of_passage, (half, 0)),
-    )
-    return [marker, of_question, marker, of_passage, marker]
+    return functional.pad(of_question, (0, half)), functional.pad(of_passage, (half, 0))

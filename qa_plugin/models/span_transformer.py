@@ -4,12 +4,12 @@ import torch
 from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 
+from qa_plugin.data.batch import RowTensors
 from qa_plugin.models.extractive import ExtractiveModel
-from qa_plugin.models.rows import Rows
-from qa_plugin.models.source import PASSAGE, SourceEncoder
-from qa_plugin.nn.heads import Pointer
-from qa_plugin.nn.lanes import Tensors
+from qa_plugin.models.source import SourceEncoder
+from qa_plugin.nn.decode.heads import Pointer
 from qa_plugin.nn.masking import masked
+from qa_plugin.reading.scorer import Logits
 
 
 @Model.register("qa_span_transformer")
@@ -28,8 +28,8 @@ class SpanTransformer(ExtractiveModel):
     def embed(self, words: TextFieldTensors) -> torch.Tensor:
         return self.source.embed(words)
 
-    def score(self, rows: Rows) -> Tensors:
-        states, packing = self.source(rows)
-        logits = torch.stack([self.start(states), self.end(states)], -1)
-        outside = masked(logits, (packing.mask & ~packing.holds(PASSAGE))[..., None])
-        return packing.unpack(logits, PASSAGE)[:, :, None], outside.logsumexp(1)
+    def score(self, rows: RowTensors) -> Logits:
+        states, layout = self.source(rows)  # (rows, source length, width)
+        logits = torch.stack([self.start(states), self.end(states)], -1)  # (rows, source length, 2)
+        null = masked(logits, layout.outside_passage()[..., None]).logsumexp(1)  # (rows, 2)
+        return Logits(layout.passage_part(logits)[:, :, None], null)

@@ -1,6 +1,6 @@
 import torch
 
-from qa_plugin.nn.lanes import generator
+from qa_plugin.nn.execution.lanes import generator
 
 
 class SequenceDropout(torch.nn.Dropout):

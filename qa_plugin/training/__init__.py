@@ -1,1 +1,3 @@
-"""What AllenNLP's trainer lacks or gets wrong, as registered subclasses."""
+"""What AllenNLP's trainer and evaluator lack or get wrong, as registered subclasses."""
+
+import allennlp  # noqa: F401  # first, since it brings in `qa_plugin.plugin`, which needs us whole

@@ -8,17 +8,19 @@ import torch
 from allennlp.training import Checkpointer, Trainer
 from allennlp.training.trainer import TrainerCheckpoint
 
+from qa_plugin.core.errors import InputError, first_line
+from qa_plugin.core.files import StrPath
+from qa_plugin.core.outputs import staged
+
 logger = logging.getLogger(__name__)
 
+UNREADABLE = OSError, EOFError, RuntimeError, pickle.UnpicklingError  # from `torch.load`
 
-def save_atomically(state: Any, path: str) -> None:
+
+def save_atomically(state: Any, path: StrPath) -> None:
     """Whenever the process dies, `path` is either the old file or the whole new one."""
-    partial = Path(path).with_name("saving.partial")
-    with partial.open("wb") as file:
+    with staged(path) as partial, partial.open("wb") as file:
         torch.save(state, file)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 @Checkpointer.register("qa_atomic")
@@ -44,11 +46,13 @@ class AtomicCheckpointer(Checkpointer):
         while points := self._find_all_checkpoints():
             try:
                 return super().load_checkpoint()
-            except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+            except UNREADABLE as error:
+                newest, reason = self._model_state_path(*max(points)), first_line(error)
                 if len(points) == 1:
-                    raise
-                newest = self._model_state_path(*max(points))
-                logger.warning("Setting the damaged checkpoint %s aside: %s", newest, error)
+                    raise InputError(
+                        f"{newest}: the only checkpoint is damaged ({reason})"
+                    ) from None
+                logger.warning("Setting the damaged checkpoint %s aside: %s", newest, reason)
                 os.replace(newest, newest + ".damaged")
         return None
 

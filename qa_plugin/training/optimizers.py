@@ -5,8 +5,8 @@ import torch
 from allennlp.training.optimizers import Optimizer, make_parameter_groups
 from more_itertools import chunked, map_reduce
 
-from qa_plugin.nn.hardware import has_bf16
-from qa_plugin.nn.lanes import side_by_side
+from qa_plugin.nn.execution.lanes import TorchLanes
+from qa_plugin.nn.execution.precision import has_bf16
 
 # The quintic that Jordan et al. (2024) fitted to pull singular values towards 1 in five steps.
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
@@ -34,6 +34,9 @@ class Muon(Optimizer, torch.optim.AdamW):
         groups = make_parameter_groups(model_parameters, parameter_groups)
         fused = {"fused": True} if torch.__version__ >= "2.4" else {}
         super().__init__(groups, lr=lr, betas=(0.9, 0.98), weight_decay=weight_decay, **fused)
+        # Fused AdamW offers to unscale gradients and to skip an overflow itself. Our step would do
+        # neither, so `use_amp`'s scaler must.
+        self._step_supports_amp_scaling = False
         self._momentum = momentum
         self.may_use_bf16 = True  # the trainer passes on a model's wish for fp32
         # An LSTM's weight is four gates' matrices, which are cheaper to take one by one.
@@ -50,9 +53,8 @@ class Muon(Optimizer, torch.optim.AdamW):
         gradients = {weight: weight.grad for weight in self._matrices if weight.grad is not None}
         for group in self.param_groups:
             if weights := [weight for weight in group["params"] if weight in gradients]:
-                side_by_side(
-                    partial(self._step_alike, group), self._stacks(weights), weights[0].device
-                )
+                lanes = TorchLanes(weights[0].device.type)
+                lanes.map(partial(self._step_alike, group), self._stacks(weights))
         for weight in gradients:
             weight.grad = None
         super().step()  # AdamW passes over parameters without a gradient

@@ -1,17 +1,20 @@
+import logging
 import os
+import time
 from typing import Any, Optional
 
 import torch
 from allennlp.common.util import is_distributed
 from allennlp.data import TensorDict
-from allennlp.training import GradientDescentTrainer, Trainer
+from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
-from qa_plugin.core.errors import located
-from qa_plugin.data.batching import FILLER, QuestionLoader
-from qa_plugin.data.field import FIELD_NAME
+from qa_plugin.core.errors import InputError, first_line, located
+from qa_plugin.data.loader import QuestionLoader
 from qa_plugin.models.base import QaModel
-from qa_plugin.training.checkpointer import save_atomically
+from qa_plugin.training.checkpointer import UNREADABLE, save_atomically
 from qa_plugin.training.optimizers import Muon
+
+progress = logging.getLogger("qa_plugin.progress")
 
 
 @Trainer.register("qa_trainer", constructor="from_partial_objects")
@@ -28,6 +31,7 @@ class QaTrainer(GradientDescentTrainer):
         for loader in (self.data_loader, self._validation_data_loader):
             if isinstance(loader, QuestionLoader):
                 self._check_questions(loader)
+        self._callbacks = [*self._callbacks, EpochLine(self._serialization_dir)]
         rank = torch.distributed.get_rank() if is_distributed() else 0
         self._seed = (torch.initial_seed() + (rank << 20)) % 2**31
         self._seeded_step: Optional[int] = None
@@ -51,11 +55,7 @@ class QaTrainer(GradientDescentTrainer):
             # The CPU's generator reads only 32 bits; the odd factor spreads the steps over them.
             torch.manual_seed((self._seed + step * 2_654_435_761) % 2**32)
             self._seeded_step = step
-        if FILLER not in batch:
-            return super().batch_outputs(batch, for_training)
-        with self.model.uncounted():
-            outputs = super().batch_outputs({FIELD_NAME: batch[FIELD_NAME]}, for_training)
-        return {"loss": outputs["loss"] * 0}
+        return super().batch_outputs(batch, for_training)
 
     def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
         # Each process validates all of its share alone. In step, all stop with the shortest.
@@ -72,6 +72,20 @@ class QaTrainer(GradientDescentTrainer):
     def _save_model_state(self, path: str) -> None:
         save_atomically((self._ddp_wrapped_model or self.model).state_dict(), path)
 
+    def _load_model_state(self, path: str) -> None:
+        """AllenNLP calls this at the end, for the best epoch's weights."""
+        if not os.path.exists(path):
+            progress.warning("%s is missing, so the archive gets the last epoch's weights", path)
+            self._finalize_model()
+            return self._save_model_state(path)
+        try:
+            super()._load_model_state(path)
+        except UNREADABLE as error:
+            raise InputError(
+                f"{path}: the best epoch's weights are damaged ({first_line(error)}); "
+                "delete the file and recover again to keep the last epoch's"
+            ) from None
+
     def _maybe_restore_checkpoint(self) -> None:
         super()._maybe_restore_checkpoint()
         epochs = self._start_after_epochs_completed
@@ -86,3 +100,27 @@ class QaTrainer(GradientDescentTrainer):
             self._save_model_state(self._best_model_filename)
             if self._moving_average is not None:
                 self._moving_average.restore()
+
+
+class EpochLine(TrainerCallback):
+    """Logs each epoch's main figures on one line, which is all that `qa train` shows of the log."""
+
+    def on_start(self, trainer: GradientDescentTrainer, *args: Any, **kwargs: Any) -> None:
+        self._started = time.monotonic()
+
+    def on_epoch(
+        self,
+        trainer: GradientDescentTrainer,
+        metrics: dict[str, Any],
+        epoch: int,
+        is_primary: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        figures = [f"loss {metrics.get('training_loss', float('nan')):.3f}"]
+        for key, name in (("em", "EM"), ("f1", "F1"), ("accuracy", "accuracy")):
+            if f"validation_{key}" in metrics:
+                figures.append(f"validation {name} {100 * metrics[f'validation_{key}']:.1f}")
+        seconds, self._started = time.monotonic() - self._started, time.monotonic()
+        if is_primary:
+            position = f"{epoch + 1}/{trainer._num_epochs}"
+            progress.info("Epoch %s: %s (%.0f s)", position, ", ".join(figures), seconds)

@@ -1,0 +1,1 @@
+"""What a model gets right and wrong: grading, and the report."""

@@ -1,1 +1,0 @@
-"""Subcommands of `allennlp` and `python -m qa_plugin`."""

@@ -1,0 +1,81 @@
+"""Weights in eight bits, and activations rounded to eight as they come."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+
+import torch
+
+from qa_plugin.runtime.onnx import onnx_runtime
+
+SMALLEST_QUANTISED = 16  # narrower products cost nothing, and the last one gives the logits
+
+
+def prepare_for_int8(model: torch.nn.Module) -> None:
+    """Replaces, before tracing, the layers that ONNX Runtime would round badly or not at all."""
+    for module in list(model.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, torch.nn.Linear) and child.in_features > child.out_features:
+                setattr(module, name, _TokenScaled(child))
+            elif type(child) is torch.nn.Embedding and name == "word_embeddings":
+                setattr(module, name, _Int8Embedding(child.weight.data))
+
+
+class _Int8Embedding(torch.nn.Module):
+    """Each row has a step of its own, since words' vectors differ much in size."""
+
+    levels: torch.Tensor
+    steps: torch.Tensor
+
+    def __init__(self, table: torch.Tensor) -> None:
+        super().__init__()
+        self.register_buffer("steps", table.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127)
+        self.register_buffer("levels", (table / self.steps).round().to(torch.int8))
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.levels[ids].float() * self.steps[ids]
+
+
+class _TokenScaled(torch.nn.Module):
+    """
+    ONNX Runtime rounds a whole tensor by one step, and inside a feed-forward block a few tokens
+    are so large that the rest would round to nothing.
+    """
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.linear = linear
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        scale = inputs.abs().amax(-1, keepdim=True).clamp(min=1e-6)
+        product = (inputs * (1 / scale)) @ self.linear.weight.t() * scale
+        return product if self.linear.bias is None else product + self.linear.bias
+
+
+def quantise(path: Path) -> None:
+    """Rewrites the graph in this file."""
+    onnx_runtime()
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    graph = onnx.load(path).graph
+    narrow = {
+        weight.name
+        for weight in graph.initializer
+        if len(weight.dims) < 2 or weight.dims[-1] < SMALLEST_QUANTISED
+    }
+    exact = [n.name for n in graph.node if n.op_type == "MatMul" and n.input[1] in narrow]
+    # The quantiser reshapes an LSTM's weights in place, which breaks any other use of them.
+    uses = Counter(name for node in graph.node for name in node.input)
+    exact += [n.name for n in graph.node if n.op_type == "LSTM" and uses[n.input[1]] > 1]
+    logging.disable(logging.WARNING)  # a line for every product that it passes over
+    try:
+        quantize_dynamic(
+            path,
+            path,
+            op_types_to_quantize=["MatMul", "LSTM"],
+            nodes_to_exclude=exact,
+            per_channel=True,
+        )
+    finally:
+        logging.disable(logging.NOTSET)

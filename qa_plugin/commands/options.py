@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+import argparse
+from typing import Any, Optional
+
+from qa_plugin.runtime.api import Answerer
+from qa_plugin.runtime.options import LoadOptions, parse_overrides
+from qa_plugin.runtime.pipeline import RETRIEVE
+
+MODEL_HELP = "an archive, or the name or folder of a Hugging Face QA model"
+
+
+def add_output(parser: argparse.ArgumentParser, what: str, default: Optional[str] = None) -> None:
+    parser.add_argument("--output", required=default is None, default=default, help=what)
+    add_force(parser)
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace an output that exists")
+
+
+def add_overrides(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--overrides", default="", help="of the config; never stored")
+
+
+def add_no_answer(parser: argparse.ArgumentParser) -> None:
+    """Without either, a model that learned to abstain does."""
+    either = parser.add_mutually_exclusive_group()
+    flag: dict[str, Any] = {"dest": "no_answer", "action": "store_const"}
+    either.add_argument("--no-answer", const=True, help="the model learned to abstain", **flag)
+    either.add_argument("--always-answer", const=False, help="never abstain", **flag)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add_overrides(parser)
+    add_no_answer(parser)
+    parser.add_argument("--cuda-device", type=int, default=-1, help="the GPU's number")
+
+
+def add_retrieve(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--retrieve", type=positive, default=RETRIEVE, help="passages to read")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def load_options(args: argparse.Namespace, *, lone_questions: bool = False) -> LoadOptions:
+    return LoadOptions(
+        parse_overrides(args.overrides),
+        cuda_device=getattr(args, "cuda_device", -1),
+        no_answer=getattr(args, "no_answer", None),
+        packages=args.include_package,
+        lone_questions=lone_questions,
+    )
+
+
+def load_answerer(
+    name: str,
+    args: argparse.Namespace,
+    index: Optional[str] = None,
+    *,
+    lone_questions: bool = False,
+) -> Answerer:
+    options = load_options(args, lone_questions=lone_questions)
+    return Answerer(name, options, index, getattr(args, "retrieve", RETRIEVE))

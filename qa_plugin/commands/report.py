@@ -1,0 +1,31 @@
+import argparse
+from pathlib import Path
+
+from qa_plugin.analysis.report import report_page
+from qa_plugin.commands.options import add_model_options, add_output, load_answerer
+from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.outputs import check_output, write_lines
+from qa_plugin.formats.entries import labelled_examples
+
+EXAMPLE = "qa report pretrained/bidaf-squad.tar.gz fixtures/squad/dev.json --output report.html"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("models", nargs="+", help="one or two archives or Hugging Face models")
+    parser.add_argument("data", help="labelled questions, in the first model's format")
+    add_output(parser, "the page", default="report.html")
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if len(args.models) > 2:
+        raise InputError("a report compares at most two models")
+    if Path(args.output).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{args.output}: the report's name must end in .html")
+    check_output(args.output, [args.data], force=args.force)
+    answerers = [load_answerer(name, args) for name in args.models]
+    examples = labelled_examples(answerers[0].data_format, args.data)
+    with located(args.data):
+        page = report_page(args.models, [each.pipeline for each in answerers], args.data, examples)
+    write_lines(args.output, [page])
+    print(f"Wrote {args.output}")

@@ -1,0 +1,44 @@
+"""AllenNLP's own commands, under `qa`."""
+
+import argparse
+import logging
+from typing import Any
+
+from allennlp.commands import ArgumentParserWithDefaults, Subcommand
+from allennlp.common.plugins import import_plugins
+from allennlp.common.util import import_module_and_submodules, install_sigterm_handler
+
+from qa_plugin.commands.main import describe
+from qa_plugin.commands.process import PROGRESS_LOG
+from qa_plugin.core.errors import InputError
+
+EXAMPLES = {
+    "train": "qa train training_configs/bidaf.jsonnet -s runs/first",
+    "evaluate": "qa evaluate runs/first/model.tar.gz fixtures/squad/dev.json",
+    "find-lr": "qa find-lr training_configs/bidaf.jsonnet -s runs/rates",
+    "predict": "qa predict runs/first fixtures/questions.jsonl --weights-file runs/first/best.th",
+}
+
+
+def run(name: str, arguments: list[str]) -> None:
+    if name not in Subcommand.list_available():
+        import_plugins()  # which may bring commands
+    if name not in Subcommand.list_available():
+        raise InputError(f"there is no command {name!r}; `qa --help` lists them")
+    subparsers: Any = ArgumentParserWithDefaults(prog="qa").add_subparsers()
+    command = Subcommand.by_name(name)()
+    parser: argparse.ArgumentParser = command.add_subparser(subparsers)
+    describe(parser, parser.description, EXAMPLES.get(name, f"qa {name} --help"))
+    parser.add_argument(
+        "--include-package", action="append", default=[], help="with your own parts"
+    )
+    args = parser.parse_args(arguments)
+    if command.requires_plugins:
+        import_plugins()
+    for package in args.include_package:
+        import_module_and_submodules(package)
+    install_sigterm_handler()
+    args.func(args)
+    if name == "train" and not args.dry_run:
+        message = "Wrote %s/model.tar.gz; the full log is beside it"
+        logging.getLogger(PROGRESS_LOG).info(message, args.serialization_dir.rstrip("/"))

@@ -1,0 +1,1 @@
+"""A user's documents as passages, and the index that ranks them."""

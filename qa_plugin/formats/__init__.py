@@ -1,0 +1,1 @@
+"""One parser for each file format. Each yields entries, which become `Example`s."""

@@ -1,0 +1,1 @@
+"""Layers that relate the passage to the question."""

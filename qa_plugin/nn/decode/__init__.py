@@ -1,0 +1,1 @@
+"""Layers that point at an answer or write one, and their losses."""

@@ -1,0 +1,1 @@
+"""Layers that put each token in its context."""

@@ -1,0 +1,85 @@
+"""A temperature and a curve that make scores mean accuracy, and a threshold for abstaining."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy
+
+from qa_plugin.core.scoring import exact_match_and_f1
+from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.reading.decoder import ScoreCurve, SpanDecoder
+from qa_plugin.reading.scorer import QuestionLogits
+from qa_plugin.reading.spans import SpanDistribution
+
+TEMPERATURES = numpy.geomspace(1 / 4, 4, 41)
+UNTEMPERED = len(TEMPERATURES) // 2
+CEILINGS, POWERS = numpy.linspace(1, 0.5, 26).tolist(), numpy.linspace(1, 0.3, 15).tolist()
+CURVES = [ScoreCurve(*pair) for pair in product(CEILINGS, POWERS)]
+
+
+@dataclass
+class Calibration:
+    """The decoder's new settings, and the calibration error on the data that gave them."""
+
+    temperature: float
+    curve: ScoreCurve
+    abstain_below: float
+    error_before: float
+    error_after: float
+
+
+def fit(
+    decoder: SpanDecoder, scored: Iterable[tuple[TokenizedExample, QuestionLogits]]
+) -> Calibration:
+    """Minimises the log loss of the score as the chance of an exact match, then maximises F1."""
+    outcomes = [[_outcome(decoder, *pair, heat) for heat in TEMPERATURES] for pair in scored]
+    score, confidence, right, gain = numpy.array(outcomes).T  # each (temperatures, questions)
+
+    scaled = (curve(score) for curve in CURVES)
+    fits = numpy.array([numpy.log(numpy.where(right, s, 1 - s).clip(1e-6)).sum(1) for s in scaled])
+    level, chosen = numpy.unravel_index(fits.argmax(), fits.shape)
+    return Calibration(
+        float(TEMPERATURES[chosen]),
+        CURVES[level],
+        best_threshold(confidence[chosen], gain[chosen]),
+        calibration_error(score[UNTEMPERED], right[UNTEMPERED]),
+        calibration_error(CURVES[level](score[chosen]), right[chosen]),
+    )
+
+
+def _outcome(
+    decoder: SpanDecoder, example: TokenizedExample, logits: QuestionLogits, temperature: float
+) -> tuple[float, float, float, float]:
+    """
+    The best answer's score and confidence, whether it is right, and the F1 gained by abstaining.
+    Where mentions are pooled, the temperature can change which answer is best.
+    """
+    spans = SpanDistribution(logits, example, temperature)
+    (best,), confidence = decoder.rank(spans, example, top_k=1)
+    gold = example.example.gold_texts()
+    right, f1 = exact_match_and_f1(best.text, gold)
+    return best.score or 0.0, confidence, right, (not gold) - f1
+
+
+def best_threshold(confidence: numpy.ndarray, gain: numpy.ndarray) -> float:
+    """The lowest threshold with the most `gain`, summed over the questions that fall below it."""
+    levels, level_of = numpy.unique(confidence, return_inverse=True)
+    totals = numpy.concatenate([[0], numpy.bincount(level_of, gain).cumsum()])
+    between = numpy.concatenate([[0], (levels + numpy.append(levels[1:], 1)) / 2])
+    return float(between[totals.argmax()])
+
+
+def reliability(
+    score: numpy.ndarray, right: numpy.ndarray, bins: int = 10
+) -> list[tuple[int, float, float]]:
+    """The count, mean score and accuracy in each of equally wide bins of score that has any."""
+    bin_of = (score * bins).astype(int).clip(max=bins - 1)
+    inside = (bin_of == number for number in numpy.unique(bin_of))
+    return [(int(rows.sum()), score[rows].mean(), right[rows].mean()) for rows in inside]
+
+
+def calibration_error(score: numpy.ndarray, right: numpy.ndarray) -> float:
+    """The expected gap between score and accuracy."""
+    gaps = (count * abs(mean - accuracy) for count, mean, accuracy in reliability(score, right))
+    return float(sum(gaps) / len(score))

@@ -1,0 +1,1 @@
+"""Loading a model and answering with it: archives, ONNX, the pipeline and the Python API."""

@@ -1,0 +1,105 @@
+"""The Python API: load a model, then ask."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Optional, cast, overload
+
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
+from qa_plugin.core.errors import InputError
+from qa_plugin.core.files import StrPath
+from qa_plugin.documents.index import Index
+from qa_plugin.formats.records import expect, is_list
+from qa_plugin.formats.requests import request_entry
+from qa_plugin.reading.results import Json, Result
+from qa_plugin.runtime.loading import load_model
+from qa_plugin.runtime.options import LoadOptions, parse_overrides
+from qa_plugin.runtime.pipeline import RETRIEVE, TOP_K, Pipeline, pools
+
+Texts = Sequence[str]
+Record = Mapping[str, Any]
+
+
+class Answerer:
+    """
+    Call it as the Hugging Face pipeline was called. Bad input raises `InputError`.
+    Threads can share it, and it can be pickled and forked.
+    """
+
+    def __init__(
+        self, model: str, options: LoadOptions, index: Optional[StrPath], retrieve: int
+    ) -> None:
+        self._model, self._options = model, options
+        self._loaded = load_model(model, options)
+        self.data_format = self._loaded.data_format
+        self.pipeline = Pipeline(
+            self._loaded.engine, Index.open(index) if index else None, retrieve
+        )
+
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, question: str | Record, context: str | Texts | None = None, top_k: int = TOP_K
+    ) -> Result: ...
+
+    @overload
+    def __call__(
+        self,
+        question: Texts | Sequence[Record],
+        context: str | Sequence[str | Texts] | None = None,
+        top_k: int = TOP_K,
+    ) -> list[Result]: ...
+
+    def __call__(self, question: Any, context: Any = None, top_k: int = TOP_K) -> Any:
+        """
+        One question takes a passage or a list of passages. A list of questions takes one passage
+        for all, or a context for each. Without a context, passages come from the index.
+        A question may also be an object with the keys of a line of `predict`'s input.
+        """
+        if not is_list(question):
+            return self._answer([_record(question, context, top_k)], [""])[0]
+        questions = list(question)
+        contexts = list(context) if is_list(context) else [context] * len(questions)
+        if len(contexts) != len(questions):
+            raise InputError(f"there are {len(questions)} questions but {len(contexts)} contexts")
+        records = [_record(*pair, top_k) for pair in zip(questions, contexts, strict=True)]
+        return self._answer(records, [f"question {number}" for number in range(len(records))])
+
+    def _answer(self, records: list[Json], locations: list[str]) -> list[Result]:
+        entries = map(request_entry, records, locations)
+        prepared = (entry.then(self.pipeline.prepare).read() for entry in entries)
+        return [cast(Result, r) for pool in pools(prepared) for r in self.pipeline.answer(pool)]
+
+    @cached_property
+    def predictor(self) -> Any:
+        """The model as an AllenNLP predictor, which needs the full package."""
+        predictor = self._loaded.predictor
+        if predictor is None:
+            options = replace(self._options, lone_questions=False)
+            predictor = load_model(self._model, options, on_torch=True).predictor
+        predictor.pipeline = replace(self.pipeline, engine=predictor.pipeline.engine)
+        return predictor
+
+
+def load(
+    model: StrPath = SHIPPED_ARCHIVE,
+    *,
+    index: Optional[StrPath] = None,
+    retrieve: int = RETRIEVE,
+    precision: Optional[str] = None,
+    cuda_device: int = -1,
+    no_answer: Optional[bool] = None,
+    overrides: str | dict[str, Any] = "",
+) -> Answerer:
+    """
+    `model` is an archive, by default our BiDAF trained on SQuAD, or the name or folder of a
+    Hugging Face QA model. `index` is a stored index, or a file or folder to index. A model that
+    learned to abstain does so, unless `no_answer` is False. `overrides` are AllenNLP's `-o`.
+    """
+    options = LoadOptions(parse_overrides(overrides), cuda_device, no_answer, precision)
+    return Answerer(str(model), options, index, retrieve)
+
+
+def _record(question: Any, context: Any, top_k: int) -> Json:
+    record = expect(question, dict, "") if isinstance(question, Mapping) else {"question": question}
+    given = {} if context is None else {"passages" if is_list(context) else "passage": context}
+    return {"top_k": top_k, **given, **record}

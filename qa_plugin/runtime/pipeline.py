@@ -1,0 +1,103 @@
+"""Requests in, results out: retrieval, tokenizing, and batches of like length."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import NamedTuple, Optional
+
+from more_itertools import constrained_batches
+
+from qa_plugin.core.errors import InputError
+from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.core.types import check_limit
+from qa_plugin.documents.index import Index
+from qa_plugin.formats.requests import Request
+from qa_plugin.reading.engine import Engine
+from qa_plugin.reading.explanation import SHOWN_TOKENS, explain
+from qa_plugin.reading.results import Json, result_json, token_json
+from qa_plugin.reading.sizes import batches_by_length
+
+TOP_K, BATCH_SIZE, RETRIEVE = 5, 64, 5
+MAX_TOKENS_LISTED = 1_000_000  # by `per_token`
+# A pool is what is sorted by length. The larger, the better its batches, and the more it holds.
+POOL_QUESTIONS = 4096
+POOL_SIZE = 1_500_000  # in tokens, or their equal in memory
+
+
+class Prepared(NamedTuple):
+    """A request that is known to be answerable."""
+
+    request: Request
+    tokenized: TokenizedExample
+    top_k: int
+
+    @property
+    def size(self) -> int:
+        """Roughly its memory until its result is written, in tokens."""
+        tokens, question = len(self.tokenized), len(self.tokenized.question)
+        maps = min(tokens, SHOWN_TOKENS) * question // 4 if self.request.explain else 0
+        text = self.tokenized.example.passage_characters() // 16
+        return tokens + question + text + 8 * self.top_k + maps
+
+
+@dataclass
+class Pipeline:
+    """With an `index`, a question without passages is asked of the `retrieve` best from there."""
+
+    engine: Engine
+    index: Optional[Index] = None
+    retrieve: int = RETRIEVE
+    top_k: int = TOP_K
+    batch_size: int = BATCH_SIZE
+
+    def __post_init__(self) -> None:
+        for name in ("retrieve", "top_k", "batch_size"):
+            if getattr(self, name) < 1:
+                raise InputError(f"{name} must be at least 1")
+
+    def prepare(self, request: Request) -> Prepared:
+        """Whatever is wrong with a request is raised here, before it shares a batch."""
+        example = request.example
+        if request.chose_candidates and not self.engine.takes_candidates:
+            raise InputError('this model writes its answers, and cannot pick among "candidates"')
+        if request.search:
+            if not self.index:
+                raise InputError('give exactly one of "passage", "context" and "passages"')
+            example = replace(example, passages=self.index.search(example.question, self.retrieve))
+        tokenized = self.engine.tokenize(example)
+        if request.per_token:
+            check_limit('a passage with "per_token"', len(tokenized), MAX_TOKENS_LISTED, "tokens")
+        return Prepared(request, tokenized, request.top_k or self.top_k)
+
+    def answer(self, pool: Sequence[Prepared]) -> list[Json]:
+        """One result for each, in order."""
+        lengths, lanes = [len(prepared.tokenized) for prepared in pool], self.engine.lanes
+        batches = list(batches_by_length(lengths, self.batch_size))
+        groups = [[pool[index] for index in batch] for batch in batches]
+        # With a whole batch in each lane, one's Python runs beside the other's products. A few
+        # large batches would leave a lane idle, and the engine divides those itself.
+        largest = max((sum(lengths[index] for index in batch) for batch in batches), default=0)
+        many = 8 * lanes.count() * largest <= sum(lengths)
+        answered = (lanes.map if many else map)(self._answer_batch, groups)  # type: ignore[operator]
+        results = dict(zip(chain(*batches), chain(*answered), strict=True))
+        return [results[index] for index in range(len(pool))]
+
+    def _answer_batch(self, batch: list[Prepared]) -> list[Json]:
+        examples = [prepared.tokenized for prepared in batch]
+        predictions = self.engine.predict(examples, [prepared.top_k for prepared in batch])
+        results = []
+        for (request, tokenized, _), prediction in zip(batch, predictions, strict=True):
+            result = result_json(tokenized.example, prediction.answers)
+            results.append(
+                result | token_json(tokenized, prediction) if request.per_token else result
+            )
+        if rows := [row for row, prepared in enumerate(batch) if prepared.request.explain]:
+            chosen = [examples[row] for row in rows], [predictions[row] for row in rows]
+            for row, explanation in zip(rows, explain(self.engine, *chosen), strict=True):
+                results[row]["explanation"] = explanation
+        return results
+
+
+def pools(prepared: Iterable[Prepared]) -> Iterator[Sequence[Prepared]]:
+    """In order, and each of bounded memory."""
+    return constrained_batches(prepared, POOL_SIZE, POOL_QUESTIONS, lambda p: p.size, strict=False)

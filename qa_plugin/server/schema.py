@@ -1,0 +1,87 @@
+"""Requests and results for OpenAPI, made from the tables that parse and type them."""
+
+from typing import Any, Optional, get_args
+
+from qa_plugin.formats.requests import EXAMPLE_KEYS, OPTION_KEYS, Key
+from qa_plugin.reading.results import RankedAnswer
+
+Schema = dict[str, Any]
+
+
+def _field(kind: str | list[str], description: str, **more: Any) -> Schema:
+    return {"type": kind, "description": description, **more}
+
+
+def _list(items: Schema, description: str, **more: Any) -> Schema:
+    return _field("array", description, items=items, **more)
+
+
+def _object(properties: dict[str, Schema], *required: str, **more: Any) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(required), **more}
+
+
+def _body(description: str, schema: Schema) -> Schema:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
+_ID = _field(["string", "integer"], "Given back with the answer")
+
+_KINDS: dict[Any, Any] = {
+    str: "string",
+    float: "number",
+    int: "integer",
+    bool: "boolean",
+    list: "array",
+    Optional[int]: ["integer", "null"],
+}
+_LIMITS = {str: "maxLength", list: "maxItems", int: "maximum"}
+
+
+def _request_key(key: Key) -> Schema:
+    limit = {_LIMITS[key.kind]: key.limit} if key.limit else {}
+    more: Any = {list: {"items": _TEXT}, int: {"minimum": 1}}.get(key.kind, {})
+    return _field(_KINDS[key.kind], key.meaning, **limit, **more)
+
+
+QUESTION = _object(
+    {"id": _ID, **{name: _request_key(key) for name, key in (EXAMPLE_KEYS | OPTION_KEYS).items()}},
+    "question",
+    example={"question": "Who rang?", "passage": "Ida slept while Bo rang twice."},
+)
+_ANSWER = {
+    key: _field(_KINDS[kind], description)
+    for key, hint in RankedAnswer.__annotations__.items()
+    for kind, description in [get_args(hint)]
+}
+RESULT = _object(
+    {
+        "id": _ID,
+        **_ANSWER,
+        "best_span_str": _field("string", "The same as `answer`"),
+        "answers": _list(_object(_ANSWER), "The n-best"),
+        "tokens": _list(_list(_NUMBER, "Start and end"), "Each token's offsets"),
+        "start_probs": _list(_NUMBER, "For each token"),
+        "end_probs": _list(_NUMBER, "For each token"),
+        "explanation": _field("object", "Tokens near the answer, their odds and attention"),
+    },
+    *("answer", "start", "end", "score", "answers"),
+)
+_REFUSALS = {
+    400: "The body is not JSON in UTF-8",
+    413: "The body is over the server's limit",
+    422: "The question cannot be answered as it is",
+    429: "The queue is full; try again",
+    503: "The server is stopping",
+}
+
+ANSWER_OPERATION = {
+    "requestBody": {**_body("One question", QUESTION), "required": True},
+    "responses": {
+        "200": _body("The answer", RESULT),
+        **{
+            str(status): _body(meaning, _object({"id": _ID, "error": _TEXT}, "error"))
+            for status, meaning in _REFUSALS.items()
+        },
+    },
+}

@@ -1,0 +1,1 @@
+"""From raw text to tokens that keep their character offsets, and from tokens to ids."""
