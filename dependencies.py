@@ -9,7 +9,8 @@ LIGHT = [
     "numpy",
     "PyStemmer",
     "regex",
-    "tokenizers",
+    "tokenizers<1",  # as transformers has it: 1.0 encodes through another class
+    "tqdm",
 ]
 ONNX_RUNTIME = ["onnxruntime"]
 SERVE = ["fastapi", "fastapi-offline", "httptools", "uvicorn"]

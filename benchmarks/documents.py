@@ -14,8 +14,8 @@ import qa_plugin
 from benchmarks import harness
 from benchmarks.harness import SQUAD_DEV, SQUAD_TRAIN
 from qa_plugin.core.scoring import exact_match_and_f1
-from qa_plugin.reading.calibration import calibration_error
 from qa_plugin.documents.index import Index
+from qa_plugin.reading.calibration import calibration_error
 
 
 def retrieval(archive: Path, args: argparse.Namespace) -> None:

@@ -15,15 +15,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from runpy import run_path
 from statistics import fmean
 from typing import Any
 
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
+
 ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "training_configs"
-# By path, since importing qa_plugin would cost seconds.
-SHIPPED = run_path(str(ROOT / "qa_plugin/core/bundle.py"))["SHIPPED_ARCHIVE"]
+SHIPPED = SHIPPED_ARCHIVE
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
+QA = str(Path(sys.executable).with_name("qa"))
 SQUAD_TRAIN, SQUAD_DEV = "squad/train-v1.1.json.gz", "squad/dev-v1.1.json.gz"
 LOADED = re.compile(r"^(\S+ \S+) - INFO .* removing temporary unarchived model", re.MULTILINE)
 
@@ -136,15 +137,19 @@ class Usage:
 
 
 def allennlp(*arguments: object, log: Path, threads: int | None = None) -> Usage:
+    return usage_of(ALLENNLP, *arguments, log=log, threads=threads)
+
+
+def usage_of(*command: object, log: Path, threads: int | None = None) -> Usage:
     environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
     log.parent.mkdir(parents=True, exist_ok=True)
     started = time.time()
     with log.open("w") as output:
-        command = [ALLENNLP, *map(str, arguments)]
-        process = subprocess.Popen(command, stdout=output, stderr=output, cwd=ROOT, env=environment)
+        words = list(map(str, command))
+        process = subprocess.Popen(words, stdout=output, stderr=output, cwd=ROOT, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"allennlp {arguments[0]} failed: see {log}")
+        sys.exit(f"{words[:2]} failed: see {log}")
     return Usage(started, time.time() - started, usage.ru_maxrss / 1024)
 
 

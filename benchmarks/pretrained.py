@@ -9,6 +9,7 @@ import qa_plugin
 from benchmarks import harness
 
 NAME = "distilbert/distilbert-base-cased-distilled-squad"
+TINYROBERTA = "deepset/tinyroberta-squad2"
 
 
 def archives(out: Path) -> dict[str, Path]:
@@ -61,6 +62,17 @@ def speed(out: Path) -> None:
     print(harness.table(["", "questions/s", "F1"], rows))
 
 
+def squad2(out: Path) -> None:
+    """Its card has 82.0 F1."""
+    data = harness.data("squad/dev-v2.0.json.gz")
+    for name, options in {"tinyroberta_int8": ["--int8"], "tinyroberta": []}.items():
+        archive = out / name / "model.tar.gz"
+        if not archive.exists():
+            command = "import", TINYROBERTA, *options, "--output", archive
+            harness.allennlp(*command, log=archive.with_name("making.log"))
+        print(f"{name}: {100 * harness.evaluate(archive, data)['f1']:.2f} F1")
+
+
 def fine_tuning(out: Path) -> None:
     paths = harness.paths(harness.data(harness.SQUAD_TRAIN), harness.data(harness.SQUAD_DEV))
     result = harness.Run(
@@ -73,7 +85,7 @@ def fine_tuning(out: Path) -> None:
 def main() -> None:
     args = harness.options(__doc__).parse_args()
     harness.data(harness.SQUAD_DEV)
-    for part in harness.chosen([accuracy, int8_accuracy, speed, fine_tuning], args):
+    for part in harness.chosen([accuracy, int8_accuracy, speed, squad2, fine_tuning], args):
         part(args.out)
 
 

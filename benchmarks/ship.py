@@ -4,7 +4,8 @@ import torch
 from allennlp.data import Vocabulary
 
 from benchmarks import harness
-from qa_plugin.inference.archives import new_archive, unpack, write_model
+from qa_plugin.archives.writing import write_model
+from qa_plugin.runtime.archives import new_archive, read_config, unpack
 
 
 def main() -> None:
@@ -12,7 +13,8 @@ def main() -> None:
     shipped = out / "shipped" / harness.SHIPPED.name
     shipped.unlink(missing_ok=True)
     with new_archive(str(shipped)) as folder:
-        config = unpack(str(out / "best" / "model.tar.gz"), folder)
+        unpack(out / "best" / "model.tar.gz", folder)
+        config = read_config(folder)
         # Nothing of the training machine: AllenNLP never reads this path again.
         config["model"]["embedder"]["token_embedders"]["words"]["pretrained_file"] = (
             "en_core_web_lg"

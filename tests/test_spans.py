@@ -17,6 +17,7 @@ from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.models.windows import MentionWindows, SlidingWindows
 from qa_plugin.nn.decode.span_loss import span_losses
 from qa_plugin.reading.calibration import fit
+from qa_plugin.reading.rows import in_chunks, rows_of
 from qa_plugin.reading.scorer import Logits, QuestionLogits
 from qa_plugin.reading.spans import SpanDistribution
 from tests.support import batch_of, example, predictions_of
@@ -147,6 +148,17 @@ def test_training_caps_the_windows_and_keeps_the_gold_one():
         windows = SlidingWindows(20, 4, max_training_windows=2).training_windows(tokenized)
         assert len(windows) == 2
         assert any(w.keep_start <= 500 < w.keep_end for w in windows)
+
+
+def test_a_chunk_is_bounded_by_its_questions_as_well_as_its_windows():
+    long, short = (READER.tokenize(example(q, *["a"] * 1000)) for q in ("a " * 1000, "Who?"))
+    examples = [long, READER.tokenize(example("Who?", "a " * 900)), *[short] * 9]
+    chunks = in_chunks(examples, rows_of(map(SlidingWindows(1000).windows, examples)), 2, 4096)
+    assert sum(map(len, chunks)) == 10_001
+    for chunk in chunks:
+        question = max(len(examples[row.question].question) for row in chunk)
+        window = max(row.window.end - row.window.start for row in chunk)
+        assert len(chunk) * (question + window) <= 3 * 4096
 
 
 def test_the_last_of_200_000_words_can_answer():

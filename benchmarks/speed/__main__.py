@@ -34,7 +34,7 @@ def bidaf(out: Path, args: argparse.Namespace) -> Family:
         "same": (same, ONE_EPOCH, 7_200, HEADLINES[:2]),
         "same_fp32": (same, {**ONE_EPOCH, **fp32}, 4_800, HEADLINES[:2]),
         "shipped": (harness.SHIPPED, {}, 0, ("evaluate", *HEADLINES[1:])),
-        "exported": (_exported(out / "exported.tar.gz"), {}, 0, HEADLINES[3:]),
+        "exported": (_exported(out / "exported.tar.gz"), {}, 0, HEADLINES[1:]),
     }
     return Family(
         Stock(out / "stock_bidaf", 1280, HERE / "stock_bidaf.jsonnet", trains_on=1200),

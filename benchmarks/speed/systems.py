@@ -22,6 +22,8 @@ from benchmarks import harness
 from benchmarks.harness import Json, Run
 from benchmarks.speed.cases import Case
 from benchmarks.speed.plain_transformer import PlainTransformer
+from qa_plugin.commands.main import run as qa
+from qa_plugin.commands.process import become_command
 from qa_plugin.documents.index import Index
 
 Answer = Callable[[list[Json]], object]
@@ -119,7 +121,23 @@ class Ours(Stock):
         if case.interface == "ask":
             ask = qa_plugin.load(self.archive, index=harness.data(harness.SQUAD_DEV))
             return _seconds(ask, [record["question"] for record in questions])
+        if case.interface == "predict" and case.batch_size == 1:  # `allennlp predict` would batch
+            path = harness.write_questions(self.folder.with_suffix(".json"), questions)
+            become_command(quiet=True, ours=True)
+            loads = _watch(qa_plugin.Answerer, "__init__")
+            qa(
+                [
+                    "predict",
+                    str(self.archive),
+                    str(path),
+                    "--batch-size=1",
+                    "--output-file",
+                    f"{path}.out",
+                ]
+            )
+            return perf_counter() - loads[-1][1]
         if case.interface != "api":
+            become_command(quiet=False, ours=False)  # as `allennlp` does once it has our plugin
             return super().time(case, questions)
         ask, pairs = (
             qa_plugin.load(self.archive),

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any, Optional
 
+from tqdm import tqdm
+
 from qa_plugin.runtime.api import Answerer
 from qa_plugin.runtime.options import LoadOptions, parse_overrides
 from qa_plugin.runtime.pipeline import RETRIEVE
@@ -45,6 +47,11 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError("must be at least 1")
     return int(text)
+
+
+def progress_bar(total: Optional[int] = None, *, wanted: bool = True) -> tqdm:
+    """It shows only on a terminal, and is gone at the end."""
+    return tqdm(total=total, unit=" questions", leave=False, disable=None if wanted else True)
 
 
 def load_options(args: argparse.Namespace, *, lone_questions: bool = False) -> LoadOptions:

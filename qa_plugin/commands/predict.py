@@ -1,5 +1,6 @@
 import argparse
 import gc
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -58,7 +59,9 @@ def run(args: argparse.Namespace) -> None:
     answerer = options.load_answerer(args.model, args, index, lone_questions=lone)
     gc.freeze()  # or each full collection walks all that was imported
     data_format = answerer.data_format if args.use_dataset_reader else None
-    pipeline = replace(answerer.pipeline, **settings)
-    results = results_for(pipeline, args.input, data_format, args.batch_size)
     show = None if args.output_file else partial(print, end="", flush=True)
-    write_results(results, LINE_FORMATS[args.predictor], args.output_file, show)
+    apart_from_results = args.output_file or not sys.stdout.isatty()
+    with options.progress_bar(wanted=apart_from_results and args.input != STANDARD_INPUT) as bar:
+        pipeline = replace(answerer.pipeline, progress=bar.update, **settings)
+        results = results_for(pipeline, args.input, data_format, args.batch_size)
+        write_results(results, LINE_FORMATS[args.predictor], args.output_file, show)

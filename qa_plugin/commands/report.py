@@ -1,8 +1,9 @@
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from qa_plugin.analysis.report import report_page
-from qa_plugin.commands.options import add_model_options, add_output, load_answerer
+from qa_plugin.commands.options import add_model_options, add_output, load_answerer, progress_bar
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.outputs import check_output, write_lines
 from qa_plugin.formats.entries import labelled_examples
@@ -25,7 +26,8 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, [args.data], force=args.force)
     answerers = [load_answerer(name, args) for name in args.models]
     examples = labelled_examples(answerers[0].data_format, args.data)
-    with located(args.data):
-        page = report_page(args.models, [each.pipeline for each in answerers], args.data, examples)
+    with located(args.data), progress_bar(len(answerers) * len(examples)) as bar:
+        pipelines = [replace(each.pipeline, progress=bar.update) for each in answerers]
+        page = report_page(args.models, pipelines, args.data, examples)
     write_lines(args.output, [page])
     print(f"Wrote {args.output}")

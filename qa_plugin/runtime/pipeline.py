@@ -1,6 +1,6 @@
 """Requests in, results out: retrieval, tokenizing, and batches of like length."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple, Optional
@@ -42,13 +42,17 @@ class Prepared(NamedTuple):
 
 @dataclass
 class Pipeline:
-    """With an `index`, a question without passages is asked of the `retrieve` best from there."""
+    """
+    With an `index`, a question without passages is asked of the `retrieve` best from there.
+    `progress` is told how many questions each batch had.
+    """
 
     engine: Engine
     index: Optional[Index] = None
     retrieve: int = RETRIEVE
     top_k: int = TOP_K
     batch_size: int = BATCH_SIZE
+    progress: Optional[Callable[[int], object]] = None
 
     def __post_init__(self) -> None:
         for name in ("retrieve", "top_k", "batch_size"):
@@ -95,6 +99,8 @@ class Pipeline:
             chosen = [examples[row] for row in rows], [predictions[row] for row in rows]
             for row, explanation in zip(rows, explain(self.engine, *chosen), strict=True):
                 results[row]["explanation"] = explanation
+        if self.progress:
+            self.progress(len(batch))
         return results
 
 

@@ -88,13 +88,16 @@ class QaTrainer(GradientDescentTrainer):
 
     def _maybe_restore_checkpoint(self) -> None:
         super()._maybe_restore_checkpoint()
+        best = os.path.join(self._serialization_dir, "best.th")
+        if self._best_model_filename:  # the checkpoint has it as it was before any move
+            self._best_model_filename = best
         epochs = self._start_after_epochs_completed
         if not epochs or self._start_after_batches_in_epoch_completed:
             return
         # The run may have died after an epoch's checkpoint, before acting on its validation.
         if self._metric_tracker.should_stop_early():
             self._num_epochs = epochs
-        self._best_model_filename = os.path.join(self._serialization_dir, "best.th")
+        self._best_model_filename = best
         if self._metric_tracker.is_best_so_far() and self._primary:
             self._finalize_model()
             self._save_model_state(self._best_model_filename)

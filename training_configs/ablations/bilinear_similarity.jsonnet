@@ -1,4 +1,4 @@
 // Similarity h W u.
 (import '../lib/ablation.libsonnet') + {
-  model+: { interaction+: { similarity: { type: 'bilinear' } } },
+  model+: { interaction+: { similarity: { type: 'qa_bilinear' } } },
 }

@@ -33,5 +33,7 @@ class _Node(torch.autograd.Function):
     @staticmethod
     def symbolic(graph: Any, inputs: Any, *rest: Any) -> Any:
         *tensors, hidden = rest
-        states = graph.op("LSTM", inputs, *tensors, hidden_size_i=hidden, direction_s="bidirectional")
+        states = graph.op(
+            "LSTM", inputs, *tensors, hidden_size_i=hidden, direction_s="bidirectional"
+        )
         return states.setType(inputs.type().with_sizes([None, 2, None, hidden]))

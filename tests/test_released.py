@@ -1,0 +1,50 @@
+"""What a release wrote opens in every later one, and gives the answers that it gave."""
+
+import json
+import shutil
+
+import pytest
+
+import qa_plugin
+from tests.support import DEV, RELEASED, dev_inputs, predictor_of
+
+ANSWERS = json.loads((RELEASED / "answers.json").read_text())
+LINES = dev_inputs()[::8]
+CLOZE = {
+    "question": "@placeholder designed the bridge",
+    "passage": "@entity1 saw @entity2 . @entity3 designed the bridge for @entity1 .",
+}
+
+
+def assert_as_released(results, name, lines=LINES):
+    for result, line, expected in zip(results, lines, ANSWERS[name], strict=True):
+        assert {key: result[key] for key in expected} == {**expected, "score": result["score"]}
+        if line["passage"].count(result["answer"]) > 1 and "cloze" not in name:
+            assert result["score"] >= expected["score"] - 1e-6  # it now has all its mentions
+        else:
+            tolerance = 0.05 if "int8" in name else 1e-3  # int8 sums differ between processors
+            assert result["score"] == pytest.approx(expected["score"], rel=tolerance, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("*.tar.gz")))
+def test_an_archive_gives_its_answers_through_the_api_and_through_allennlp(name):
+    lines = [CLOZE] if "cloze" in name else LINES
+    assert_as_released(qa_plugin.load(RELEASED / name, precision="fp32")(lines), name, lines)
+    predictor = predictor_of(RELEASED / name, {"model.precision": "fp32"})
+    assert_as_released(predictor.predict_batch_json(lines), name, lines)
+
+
+def test_the_index_gives_its_answers():
+    ask = qa_plugin.load(index=RELEASED / "index", precision="fp32")
+    results = ask([line["question"] for line in LINES])
+    assert_as_released(results, "index", [{"passage": DEV.read_text()}] * len(LINES))
+
+
+def test_the_checkpoint_resumes_to_where_the_release_got(allennlp, tmp_path, two_threads):
+    run = shutil.copytree(RELEASED / "checkpoint", tmp_path / "run")
+    allennlp("train", run / "config.json", "-s", run, "--recover")
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert [path.name for path in run.glob("metrics_epoch*")] == ["metrics_epoch_2.json"]
+    assert metrics["validation_loss"] == pytest.approx(ANSWERS["checkpoint loss"], abs=1e-3)
+    results = predictor_of(run / "model.tar.gz").predict_batch_json(LINES)
+    assert [r["answer"] for r in results] == [r["answer"] for r in ANSWERS["checkpoint"]]
