@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: install demo test lint test-classic pins
+.PHONY: install demo test lint test-classic test-slim pins
 
 install: $(READY)
 
 # --no-deps, because AllenNLP's metadata caps torch at a release that this Python cannot install.
-$(READY): requirements.txt
+$(READY): requirements.txt setup.py
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "make needs Python 3.11+: set PYTHON")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-deps -r requirements.txt
@@ -15,10 +15,8 @@ $(READY): requirements.txt
 	touch $@
 
 demo: $(READY)
-	$(BIN)/allennlp train training_configs/bidaf.jsonnet --include-package qa_plugin -s runs/demo --force
-	$(BIN)/allennlp evaluate runs/demo/model.tar.gz fixtures/squad/dev.json
-	ALLENNLP_LOG_LEVEL=ERROR $(BIN)/allennlp predict runs/demo/model.tar.gz fixtures/questions.jsonl \
-		--predictor qa_lines --silent --output-file runs/demo/answers.txt
+	@$(BIN)/qa train training_configs/bidaf.jsonnet -s runs/demo --force -o '{"trainer.num_epochs": 10}'
+	@$(BIN)/qa predict runs/demo/model.tar.gz fixtures/questions.jsonl --predictor qa_lines > runs/demo/answers.txt
 	@echo; cut -d '"' -f 4 fixtures/questions.jsonl | paste - runs/demo/answers.txt
 
 test: $(READY)
@@ -32,13 +30,19 @@ lint: $(READY)
 
 # Python 3.10 with AllenNLP's own pins, as a plain `pip install '.[serve]'` gives it.
 CLASSIC_PYTHON ?= python3.10
-.venv-classic/ready: setup.py
+.venv-classic/ready: setup.py dependencies.py
 	$(CLASSIC_PYTHON) -m venv .venv-classic
 	.venv-classic/bin/pip install --quiet -e '.[serve]'
 	touch $@
 
 test-classic: .venv-classic/ready
 	.venv-classic/bin/pytest -m classic
+
+# The slim install alone, in an environment of its own.
+test-slim:
+	$(PYTHON) -m venv --clear build/slim
+	build/slim/bin/pip install --quiet ./slim
+	build/slim/bin/python -I tests/slim_install.py
 
 # Needs uv. AllenNLP itself is declared for Python 3.10 only, so its pins come from there.
 COMPILE := uv pip compile --quiet --no-header --no-annotate setup.py

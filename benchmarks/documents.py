@@ -44,7 +44,7 @@ def index_size(archive: Path, args: argparse.Namespace) -> None:
         searches, answers = [], []
         for record in harness.random_questions(30):
             started = time.perf_counter()
-            ask.predictor.index.search(record["question"], 5)
+            ask.pipeline.index.search(record["question"], 5)
             searches.append(time.perf_counter() - started)
             ask(record["question"])
             answers.append(time.perf_counter() - started - searches[-1])

@@ -34,10 +34,10 @@ def check(python: str, source: str, folder: Path) -> str:
         return done.stdout.strip()
 
     run([python, "-m", "venv", "venv"])
-    run(["pip", "install", "--no-compile", f"qa_plugin[serve,onnx] @ {source}"])
+    run(["pip", "install", "--no-compile", f"qa_plugin[serve] @ {source}"])
     if "3.10" not in (version := run("python --version")):
         run(f"pip {COMPLETION}")
-    run("python -m qa_plugin init experiment")
+    run("qa init experiment")
     for step in FIRST_STEPS:
         run(step, folder / "experiment")
     first = json.loads((folder / "experiment/answers").read_text().splitlines()[0])

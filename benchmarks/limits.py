@@ -46,7 +46,7 @@ def memory(archive: Path, path: Path) -> None:
         "1,000 passages, the longest question": {"question": question, "passages": ["a"] * 1000},
         "full windows, the longest question": {"question": question, "passage": "京" * 4000},
         "40 words in 5 MB of blanks": {**GOOD, "passage": ("a" + " " * 124_000) * 40},
-        "a line of empty lists": {**GOOD, "unused": [[]] * 7_900_000},
+        "a line of empty lists": {**GOOD, "unused": [[]] * 240_000},
     }
     for name, request in requests.items():
         _peak(archive, path, name, {**request, **everything})

@@ -35,9 +35,12 @@ def serving(command: list[object], folder: Path, log: Path) -> Iterator[tuple[in
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     words = [*map(str, command), "--port", str(port)]
-    with log.open("w") as output, subprocess.Popen(words, stderr=output, cwd=folder) as server:
+    with (
+        log.open("w") as output,
+        subprocess.Popen(words, stdout=output, stderr=output, cwd=folder) as server,
+    ):
         try:
-            while "Uvicorn running" not in log.read_text():
+            while "Serving on" not in log.read_text():
                 if server.poll() is not None:
                     raise SystemExit(f"the server did not start:\n{log.read_text()[-2000:]}")
                 time.sleep(0.1)
@@ -67,7 +70,7 @@ def main() -> None:
     before, expected = predict_rate(), harness.answers_of(archive)
 
     bodies, numbers, memory = [json.dumps(record).encode() for record in asked], count(), []
-    command = [harness.ALLENNLP, "serve", archive, "-o", override]
+    command = [harness.QA, "serve", archive, "-o", override]
     with (
         serving(command, harness.ROOT, archive.with_name("serve.log")) as (process, port),
         ThreadPoolExecutor(CLIENTS) as pool,

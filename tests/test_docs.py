@@ -10,9 +10,9 @@ from tests.encoders import tiny_encoder
 from tests.stock import stock_bidaf
 from tests.support import DEV, ROOT, code_blocks, run, tiny_config
 
-PAGES = [ROOT / "README.md", ROOT / "pretrained/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "pretrained/README.md", *sorted(ROOT.glob("docs/*.md"))]
 # Run by .ci/run, benchmarks.installs, test_server.py and test_training.py.
-ELSEWHERE = re.compile(r"make |pip |\. \.venv|curl |.* --node-rank ")
+ELSEWHERE = re.compile(r"make |pip |\. \.venv|curl |qa --help|.* --node-rank ")
 SAMPLE_FOR_SQUAD = f"{{ train_data_path: '{DEV}', validation_data_path: '{DEV}' }}"
 
 
@@ -23,6 +23,7 @@ def experiment(allennlp, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "experiment")
     monkeypatch.setattr("uvicorn.Server.run", lambda *_, **__: None)
     shutil.copytree(tiny_encoder("distilbert"), "distilbert/distilbert-base-cased-distilled-squad")
+    shutil.copytree(tiny_encoder("roberta"), "deepset/tinyroberta-squad2")
     Path("homework").mkdir()
     shutil.copy("fixtures/tab/dev.txt", "homework/minitrain.txt")
 
@@ -43,9 +44,10 @@ def run_command(command, programs, tmp_path):
 
 @pytest.mark.parametrize("page", list(filter(code_blocks, PAGES)), ids=lambda page: page.stem)
 def test_the_manuals_commands_and_snippets_run(experiment, allennlp, qa, tmp_path, page):
+    names = {"__name__": __name__}
     for language, text in code_blocks(page):
-        if language == "python":
-            exec(text, {"__name__": __name__})
+        if language == "python" and "import ray" not in text:  # benchmarks.ray_data runs that
+            exec(text, names)
         elif language == "jsonnet":
             path = Path(text.split()[1].rstrip(":"))
             path.write_text(text)

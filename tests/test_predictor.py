@@ -48,6 +48,7 @@ FAULTS = [
     ({**GOOD, "question": "x" * 2001}, "the limit is 2,000"),
     ({**GOOD, "passage": "x " * 2_500_001}, "the limit is 5,000,000"),
     ({"question": "Who?", "passages": ["Bo"] * 1001}, "the limit is 1,000"),
+    ({**GOOD, "unused": [[]] * 300_000}, "beside its texts"),
     ([], "must be an object"),
 ]
 

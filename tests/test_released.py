@@ -4,9 +4,13 @@ import json
 import shutil
 
 import pytest
+import torch
+from allennlp.data import DatasetReader
+from allennlp.models import Model
+from allennlp.modules import TextFieldEmbedder
 
 import qa_plugin
-from tests.support import DEV, RELEASED, dev_inputs, predictor_of
+from tests.support import DEV, RELEASED, dev_inputs, predictor_of, train
 
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())
 LINES = dev_inputs()[::8]
@@ -48,3 +52,38 @@ def test_the_checkpoint_resumes_to_where_the_release_got(allennlp, tmp_path, two
     assert metrics["validation_loss"] == pytest.approx(ANSWERS["checkpoint loss"], abs=1e-3)
     results = predictor_of(run / "model.tar.gz").predict_batch_json(LINES)
     assert [r["answer"] for r in results] == [r["answer"] for r in ANSWERS["checkpoint"]]
+
+
+def test_a_reader_and_a_model_written_from_the_releases_manual_still_train(tmp_path):
+    from qa_plugin.core.types import Answer, Example, Passage
+    from qa_plugin.data.files import numbered_lines
+    from qa_plugin.data.reader import QaReader
+    from qa_plugin.models.extractive import ExtractiveModel
+
+    @DatasetReader.register("released_pairs")
+    class PairReader(QaReader):
+        def examples(self, path):
+            for place, line in numbered_lines(path):
+                question, answer, passage = line.split("|")
+                yield Example(question, (Passage(passage),), (Answer(answer),), id=place)
+
+    @Model.register("released_words")
+    class Words(ExtractiveModel):
+        def __init__(self, vocab, embedder: TextFieldEmbedder, **kwargs):
+            super().__init__(vocab, **kwargs)
+            self.embedder = embedder
+            self.pointers = torch.nn.Linear(embedder.get_output_dim(), 2, bias=False)
+
+        def score(self, rows):
+            words = rows.embedded(lambda ids: self.embedder(ids)[0])
+            return [self.pointers(words[rows.passage.row_slots])[:, :, None]]
+
+    (tmp_path / "pairs").write_text("Who rang?|Bo|Ida slept while Bo rang.\n" * 8)
+    embedder = "{ token_embedders: { words: { embedding_dim: 8 } } }"
+    mixin = f"""{{
+      use_characters:: false, epochs:: 9, learning_rate:: 0.1, dataset_reader+: {{ type: 'released_pairs' }},
+      train_data_path: '{tmp_path}/pairs', validation_data_path: null,
+      model: {{ type: 'released_words', embedder: {embedder} }},
+    }}"""
+    ask = qa_plugin.load(train(tmp_path, "bidaf", mixin))
+    assert ask("Who rang?", "Ida slept while Bo rang.")["answer"] == "Bo"

@@ -50,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _tokenized(source: str, merges: Optional[str]) -> Iterator[TokenizedExample]:
-    tokenize = ExampleTokenizer(BpeTokenizer(merges), cloze=False)
+    tokenizer = BpeTokenizer(merges)
+    tokenizer.splits_off_footnotes = False  # the course's own files have spaCy's tokens as they are
+    tokenize = ExampleTokenizer(tokenizer, cloze=False)
     for example in examples_of(squad_entries(source)):
         with located(f"{source}, question {example.id}"):
             tokenized = tokenize(example)

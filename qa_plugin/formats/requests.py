@@ -1,6 +1,5 @@
 """What `predict`, the server and the Python API take: a question, and what to say of it."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -8,9 +7,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Optional
 
+import regex
+
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.files import DECODING, open_text
-from qa_plugin.core.types import MAX_CANDIDATES, MAX_PASSAGES, MAX_QUESTION_CHARACTERS, Example
+from qa_plugin.core.types import (
+    MAX_CANDIDATES,
+    MAX_PASSAGES,
+    MAX_QUESTION_CHARACTERS,
+    Example,
+    check_limit,
+)
 from qa_plugin.formats import records
 from qa_plugin.formats.entries import Entry, faulty
 from qa_plugin.formats.records import PASSAGE_KEYS, expect, parse_json
@@ -18,9 +25,13 @@ from qa_plugin.formats.tab import TabParser
 
 MAX_TOP_K = 1_000
 MAX_LINE_CHARACTERS = 32_000_000  # the longest passage fits, even as \u escapes
+MAX_JSON_BESIDE_TEXTS = 1_000_000  # characters; as empty lists, each would take 50 bytes
 STANDARD_INPUT = "-"
 
-_OPENS_AS_JSON = re.compile(r'\s*\{\s*"[^\s"][^"]*"\s*:')  # tokens would have a space after the "
+_OPENS_AS_JSON = regex.compile(
+    r'\s*\{\s*"[^\s"][^"]*"\s*:'
+)  # tokens would have a space after the "
+_JSON_TEXT = regex.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
 class Key(NamedTuple):
@@ -96,6 +107,9 @@ def request_entries(path: str) -> Iterator[Entry[Request]]:
 def line_entry(line: str, location: str, tab: TabParser) -> Optional[Entry[Request]]:
     """None for a header or an empty row."""
     try:
+        if len(line) > MAX_JSON_BESIDE_TEXTS:
+            beside_texts = len(_JSON_TEXT.sub('"', line))
+            check_limit("beside its texts, the JSON", beside_texts, MAX_JSON_BESIDE_TEXTS)
         return request_entry(parse_json(line), location)
     except InputError as error:
         if "\t" not in line.strip() or _OPENS_AS_JSON.match(line):

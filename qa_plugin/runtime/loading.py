@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.errors import InputError, first_line, located
 from qa_plugin.core.installs import training_half
 from qa_plugin.runtime import hub
@@ -14,6 +15,8 @@ from qa_plugin.runtime.options import LoadedModel, LoadOptions, overridden
 
 def load_model(name: str, options: LoadOptions, *, on_torch: bool = False) -> LoadedModel:
     """`name` is an archive, the folder of a training run, or a Hugging Face model."""
+    if name == str(SHIPPED_ARCHIVE):  # a slim install does not even have the file
+        _torch_loading("the shipped BiDAF")
     if is_archive(name):
         loaded = _load_archive(name, options, on_torch)
     elif not on_torch and (archive := hub.converted(name, options)):

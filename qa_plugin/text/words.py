@@ -29,6 +29,8 @@ _CACHED_CHUNKS = 200_000
 class WordTokenizer(TextTokenizer):
     """spaCy's words for `language`; one token a character in Chinese, Japanese and Korean."""
 
+    splits_off_footnotes = True
+
     def __init__(self, language: str = "en", lowercase: bool = False) -> None:
         require("a model that reads whole words", "spacy")
         self._language, self._lowercase = language, lowercase
@@ -66,7 +68,8 @@ class WordTokenizer(TextTokenizer):
             return [word, chunk[-1]] if has_stop else [word]
         if len(self._spacy.vocab) > _CACHED_CHUNKS:  # spaCy keeps every word that it has seen
             self._start()
-        return [token.text for part in _BEFORE_FOOTNOTE.split(chunk) for token in self._spacy(part)]
+        parts = _BEFORE_FOOTNOTE.split(chunk) if self.splits_off_footnotes else [chunk]
+        return [token.text for part in parts for token in self._spacy(part)]
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: v for key, v in vars(self).items() if key not in ("_spacy", "_tokens_of")}
