@@ -1,13 +1,12 @@
 """What `predict`, the server and the Python API take: a question, and what to say of it."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Optional
-
-import regex
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.files import DECODING, open_text
@@ -28,10 +27,9 @@ MAX_LINE_CHARACTERS = 32_000_000  # the longest passage fits, even as \u escapes
 MAX_JSON_BESIDE_TEXTS = 1_000_000  # characters; as empty lists, each would take 50 bytes
 STANDARD_INPUT = "-"
 
-_OPENS_AS_JSON = regex.compile(
+_OPENS_AS_JSON = re.compile(
     r'\s*\{\s*"[^\s"][^"]*"\s*:'
 )  # tokens would have a space after the "
-_JSON_TEXT = regex.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
 class Key(NamedTuple):
@@ -108,14 +106,18 @@ def line_entry(line: str, location: str, tab: TabParser) -> Optional[Entry[Reque
     """None for a header or an empty row."""
     try:
         if len(line) > MAX_JSON_BESIDE_TEXTS:
-            beside_texts = len(_JSON_TEXT.sub('"', line))
-            check_limit("beside its texts, the JSON", beside_texts, MAX_JSON_BESIDE_TEXTS)
+            check_limit("beside its texts, the JSON", _beside_texts(line), MAX_JSON_BESIDE_TEXTS)
         return request_entry(parse_json(line), location)
     except InputError as error:
         if "\t" not in line.strip() or _OPENS_AS_JSON.match(line):
             return faulty(location, error)
     entry = tab.entry(location, line)
     return entry.then(Request) if entry else None
+
+
+def _beside_texts(line: str) -> int:
+    unescaped = line.replace("\\\\", "").replace('\\"', "")
+    return sum(map(len, unescaped.split('"', MAX_JSON_BESIDE_TEXTS)[::2]))
 
 
 def as_requests(entries: Iterable[Entry[Example]]) -> Iterator[Entry[Request]]:
