@@ -21,16 +21,17 @@ from allennlp.commands import evaluate, find_learning_rate, predict, train
 from allennlp.common import Params, Tqdm, logging
 from allennlp.models import archival
 from allennlp.nn import util
+from allennlp.training import util as training_util
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from allennlp.training.optimizers import Optimizer
 
-from qa_plugin.archives.checking import check_config, check_readers
-from qa_plugin.commands.predict import SORTED_KERNELS
+from qa_plugin.archives.checking import check_config, check_readers, is_our_model
+from qa_plugin.archives.from_archive import make_self_contained
+from qa_plugin.commands.predict import SORTED_KERNELS, show_line
 from qa_plugin.commands.process import ROLE, become_command, keep_kernels, set_up_console
 from qa_plugin.core.errors import InputError, first_line
-from qa_plugin.core.outputs import check_apart, staged
+from qa_plugin.core.outputs import check_apart, check_output, staged
 from qa_plugin.formats.requests import STANDARD_INPUT
-from qa_plugin.models.from_archive import is_our_model, make_self_contained
 from qa_plugin.models.predictors import AnswerPredictor
 from qa_plugin.runtime.archives import RUN_ARCHIVE, read_config, unpack
 from qa_plugin.runtime.options import overridden, parse_overrides
@@ -160,11 +161,31 @@ class _PredictManager(predict._PredictManager):
             gc.freeze()  # or each full collection walks all that AllenNLP imported
         data_format = predictor.reader.entries if self._dataset_reader else None
         results = results_for(predictor.pipeline, self._input_file, data_format, self._batch_size)
-        show = partial(print, "prediction: ", flush=True) if self._print_to_console else None
-        write_results(results, predictor.dump_line, self._output, show)
+        show = show_line if ROLE.ours else partial(print, "prediction: ", flush=True)
+        shown = self._print_to_console and not (ROLE.ours and self._output)
+        write_results(results, predictor.dump_line, self._output, show if shown else None)
 
 
 # Training.
+
+_NAMES_A_FILE = re.compile(r"(path|file|codes|directory|model_name)$")
+
+
+def _keep_inputs_from_force() -> None:
+    """`--force` deletes the run's folder, with any data or archive that the config names."""
+    create = training_util.create_serialization_dir
+
+    def checked(params: Params, folder: str, recover: bool, force: bool) -> None:
+        if force:
+            settings = params.as_flat_dict().items()
+            named = [v for key, v in settings if isinstance(v, str) and _NAMES_A_FILE.search(key)]
+            check_output(
+                folder, [path.partition("!")[0] for path in named], force=True, folder=True
+            )
+        create(params, folder, recover, force)
+
+    training_util.create_serialization_dir = checked  # type: ignore[assignment]
+    find_learning_rate.create_serialization_dir = checked  # type: ignore[assignment]
 
 
 def _archive_whole() -> None:
@@ -252,6 +273,7 @@ archival.Params = _ArchiveParams  # type: ignore[misc]
 predict._PredictManager = _PredictManager  # type: ignore[misc,assignment]
 _refuse_code_in_weights()
 _guard_outputs()
+_keep_inputs_from_force()
 _archive_whole()
 _let_find_lr_take_our_trainer()
 _add_a_tiny_bf16()

@@ -17,12 +17,17 @@ def ask():
 
 
 @pytest.mark.parametrize(
-    "mark", ["[7]", "[12][13]", "[note 2]", "[citation needed]", "(7)", "²", "†"]
+    "mark", ["[7]", "[12][13]", "[note 2]", "[citation needed]", "(7)", "{7}", "²", "†"]
 )
 def test_a_footnote_mark_is_no_part_of_the_answer(ask, mark):
     passage = f"The ferry sank in 1904.{mark} It was raised by Eva Lund.{mark} She kept it."
     results = ask(["When did the ferry sink?", "Who raised it?"], passage)
     assert [result["answer"] for result in results] == ["1904", "Eva Lund"]
+
+
+@pytest.mark.parametrize("marked", ["Lund(4).", "Lund.4", "Lund,4–6", "1904(3).", "1904³."])
+def test_other_marks_leave_the_word_whole(marked):
+    assert SpacyTokenizer().align(marked).words[0] == marked[:4]
 
 
 def test_a_mark_straight_after_a_word_splits_off_and_a_power_does_not():

@@ -87,7 +87,10 @@ def test_a_pickle_holds_the_whole_model_and_its_index(tmp_path, name):
     )
     expected = ask(questions), ask(dev_inputs()[0])
     archive.unlink()
-    copy = pickle.loads(pickle.dumps(ask))
+    ask("Who?", "A private remark.")
+    pickled = pickle.dumps(ask)
+    assert b"private remark" not in pickled
+    copy = pickle.loads(pickled)
     assert (copy(questions), copy(dev_inputs()[0])) == expected
 
 

@@ -1,5 +1,6 @@
 """No command loses a user's file, and a failure to write is one true line."""
 
+import gzip
 import json
 import os
 import shutil
@@ -40,6 +41,8 @@ def contents(folder):
         "evaluate model.tar.gz dev.json --predictions-output-file dev.json",
         "evaluate model.tar.gz hard,dev.json --output-file new,model.tar.gz",
         "convert dev.json hard --force",
+        "convert dev.json missing/../dev.json",
+        "predict model.tar.gz symbolic --output-file missing/../questions.jsonl",
         "calibrate model.tar.gz dev.json --output model.tar.gz --force",
         "ensemble model.tar.gz --output model.tar.gz --force",
     ],
@@ -108,7 +111,21 @@ def test_force_replaces_an_index_but_no_other_folder(allennlp, here):
     assert "questions.jsonl" in (here / "index/qa_index.json").read_text()
     (here / "mine").mkdir()
     with pytest.raises(InputError, match="only an index"):
-        allennlp("index", "dev.json", "--output", "mine", "--force")
+        allennlp("index", "dev.json", "--output", "missing/../mine", "--force")
+
+
+def test_force_deletes_no_run_that_holds_the_configs_inputs(allennlp, here):
+    config = tiny_config(here, "bidaf", f"{{ train_data_path: '{here}/dev.json' }}")
+    with pytest.raises(InputError, match="would overwrite the input"):
+        allennlp("train", config, "-s", here, "--force")
+    assert (here / "dev.json").exists()
+
+
+def test_replaced_answers_stay_private_and_compressed(allennlp, here):
+    (here / "answers.gz").touch(0o600)
+    allennlp("predict", "model.tar.gz", "questions.jsonl", "--output-file", "answers.gz")
+    assert (here / "answers.gz").stat().st_mode & 0o777 == 0o600
+    assert gzip.decompress((here / "answers.gz").read_bytes()).count(b"\n") == 6
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ def test_minus_one_means_no_offset(placed):
     assert placed({"text": "Bo", "answer_start": -1}) == [("Bo", 0), ("Bo", 52)]
     both = {"text": "Bo", "answer_start": 0}, {"text": "the boy Bo", "answer_start": -1}
     assert placed(*both) == [("Bo", 0)]
+    assert placed({"text": "", "answer_start": -1}) == []
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,8 @@ def test_predict_ignores_gold(predict):
     golds = [[{"text": "HIDDEN", "answer_start": -1}], [{"text": ""}], None, "?"]
     results = predict([{**LINE, "answers": gold} for gold in golds], "--use-dataset-reader")
     assert ["answer" in result for result in results] == [True] * 4
-    assert "answer" in predict(["bo rang\twho ?\t5-99"])[0]
+    out_of_range, stray_tab = predict(["bo rang\twho ?\t5-99", "bo\trang\twho ?"])
+    assert "answer" in out_of_range and "not a token range" in stray_tab["error"]
 
 
 def test_a_nul_is_text(predict):
@@ -192,6 +194,7 @@ def test_the_api_takes_numpy_and_the_pipelines_objects(ask):
         ("Who?", b"Bo rang."),
         (["Who?", "Who?"], ["Bo rang.", math.nan]),
         ({"context": "Bo rang."},),
+        (LINE, "Al rang."),
         ("Who?",),
     ],
     ids=str,

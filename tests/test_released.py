@@ -81,7 +81,8 @@ def test_a_reader_and_a_model_written_from_the_releases_manual_still_train(tmp_p
     (tmp_path / "pairs").write_text("Who rang?|Bo|Ida slept while Bo rang.\n" * 8)
     embedder = "{ token_embedders: { words: { embedding_dim: 8 } } }"
     mixin = f"""{{
-      vocabulary: {}, use_characters:: false, epochs:: 9, learning_rate:: 0.1, dataset_reader+: {{ type: 'released_pairs' }},
+      vocabulary: {{}}, use_characters:: false, epochs:: 9, learning_rate:: 0.1,
+      dataset_reader+: {{ type: 'released_pairs' }},
       train_data_path: '{tmp_path}/pairs', validation_data_path: null,
       model: {{ type: 'released_words', embedder: {embedder} }},
     }}"""

@@ -4,6 +4,7 @@ import math
 import random
 from dataclasses import replace
 
+import numpy
 import pytest
 import torch
 
@@ -12,7 +13,7 @@ from qa_plugin import InputError
 from qa_plugin.core.types import Answer, Candidate, Example, Passage
 from tests.support import RELEASED, dev_inputs, example, predictions_of, predictor_of, untrained
 from tests.tampering import rewritten
-from tests.test_spans import READER, Scripted, calibration_of
+from tests.test_spans import READER, Scripted, calibration_of, distribution
 
 FERRY = "The ferry sank in 1904."
 
@@ -44,6 +45,24 @@ def test_a_span_model_picks_among_candidates(ask):
     assert sum(each["score"] for each in answers) == pytest.approx(1)
     with pytest.raises(InputError, match="no candidate occurs"):
         ask({**line, "candidates": ["Ida"]})
+
+
+@pytest.mark.parametrize("typed", ["Soﬁa\u00a0Lund", "sofia lund"])
+def test_a_candidate_is_found_as_a_gold_answer_would_be(ask, typed):
+    line = {"question": "Who raised it?", "passage": f"It was raised in 1904 by {typed}."}
+    assert ask({**line, "candidates": ["1904", "Sofia Lund"]})["answer"] == typed
+
+
+def test_a_start_at_one_mention_and_an_end_at_another_make_no_answer():
+    spans = distribution(numpy.log([[0.99, 0.01], [0.01, 0.99]]), 2)
+    assert spans.probability([(0, 1), (1, 2)]) == pytest.approx(4 * 0.99 * 0.01)
+
+
+@pytest.mark.parametrize("setting", [{"temperature": 0}, {"max_answer_tokens": 0}, {"power": "1"}])
+def test_a_setting_that_cannot_work_is_refused(setting):
+    overrides = {f"model.{key}": value for key, value in setting.items()}
+    with pytest.raises(InputError, match="must be a number above 0"):
+        qa_plugin.load(RELEASED / "exported_imported.tar.gz", overrides=overrides)
 
 
 def test_cloze_with_sliding_windows_picks_among_its_entities():

@@ -136,9 +136,18 @@ def test_nor_does_it_name_a_part_that_downloads(evil, monkeypatch, key, value):
     assert_refused(evil(key, value))
 
 
-def test_the_users_own_overrides_are_not_held_to_this():
-    reader = {"dataset_reader.type": "qa_plugin.data.readers.TabReader"}
-    assert type(load_archive(str(BIDAF), overrides=reader).dataset_reader).__name__ == "TabReader"
+def test_a_dotted_name_of_a_part_that_is_imported_is_as_good_as_a_registered_one(evil):
+    assert qa_plugin.load(evil("model.type", "qa_plugin.models.bidaf.Bidaf"))("Who?", "Bo rang.")
+
+
+def test_the_users_own_overrides_are_not_held_to_this(evil, address, tmp_path):
+    archive = evil(
+        "dataset_reader.tokenizer.codes", address, RELEASED / "span.tar.gz", **{"bpe.codes": None}
+    )
+    (tmp_path / "codes").write_text("#version: 0.2\nb o</w>\n")
+    assert qa_plugin.load(
+        archive, overrides={"dataset_reader.tokenizer.codes": str(tmp_path / "codes")}
+    )
 
 
 def test_no_flipped_bit_in_an_archive_changes_an_answer(tmp_path):

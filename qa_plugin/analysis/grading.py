@@ -45,6 +45,8 @@ class Graded:
 def grade(
     pipeline: Pipeline, examples: Sequence[Example], explain: bool = False
 ) -> Iterator[Graded]:
+    """Answers each example, and judges the answer."""
+
     def prepare(example: Example) -> Prepared:
         with located(f"question {example.id}"):
             return pipeline.prepare(Request(example, top_k=1, explain=explain))

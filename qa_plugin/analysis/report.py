@@ -22,6 +22,7 @@ BLOCK_QUESTIONS = 50  # explanations are compressed in blocks, which the page op
 def report_page(
     names: Sequence[str], pipelines: Sequence[Pipeline], data_name: str, examples: list[Example]
 ) -> str:
+    """For one or two models, each under its name."""
     graded, blocks = zip(*(_run(pipeline, examples) for pipeline in pipelines), strict=True)
     return render(
         "report.html",
@@ -59,7 +60,7 @@ def _browser_data(graded: Sequence[list[Graded]]) -> dict[str, Any]:
             "question": first.example.question,
             "passages": [numbers.setdefault(p.text, len(numbers)) for p in first.example.passages],
             "gold": list(dict.fromkeys(first.example.gold_texts())),
-            "places": [[gold.passage_index, gold.start, gold.end] for gold in first.found],
+            "gold_spans": [[gold.passage_index, gold.start, gold.end] for gold in first.found],
             "answers": list(map(_answer_data, (first, *others))),
         }
         for first, *others in zip(*graded, strict=True)
@@ -71,7 +72,7 @@ def _answer_data(graded: Graded) -> dict[str, Any]:
     result = graded.result
     return {
         "text": result["answer"],
-        "place": [result["passage_index"], result["start"], result["end"]],
+        "span": [result["passage_index"], result["start"], result["end"]],
         "score": round(result["score"], 2),
         "kind": graded.kind.value,
     }

@@ -18,6 +18,7 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.core.files import is_url
 from qa_plugin.data.reader import QaReader
 from qa_plugin.data.tokenizers import OffsetTokenizer
+from qa_plugin.models.base import QaModel
 from qa_plugin.runtime.archives import Config, section
 from qa_plugin.text.bpe import CODES_IN_ARCHIVE
 from qa_plugin.text.subwords import TOKENIZER_IN_ARCHIVE
@@ -43,7 +44,7 @@ def check_config(config: Config, folder: Path, overrides: Config, *, ours: bool)
         is_ours = str(parent.get("type")).startswith("qa_")
         if is_ours and name in _CARRIED and (folder / _CARRIED[name]).exists():
             continue
-        if name in _NEVER or (isinstance(value, str) and _names_code(name, value)):
+        if name in _NEVER or (isinstance(value, str) and _names_code(name, value, parent)):
             raise InputError(f"refused: {dotted} is {value!r}, which is no registered part")
         if isinstance(value, str) and (is_url(value) or (ours and _downloads(name, value, parent))):
             raise InputError(f"refused: {dotted} would fetch {value!r}")
@@ -60,7 +61,13 @@ def check_readers(config: Config) -> None:
             )
 
 
+def is_our_model(config: Config) -> bool:
+    kinds = _classes_named(str(section(config["model"]).get("type")))
+    return any(issubclass(kind, QaModel) for kind in kinds)
+
+
 def names_unregistered_type(config: Config) -> bool:
+    """Then a plugin that is not yet imported may bring it."""
     types = (value for key, value, _ in _settings(config) if key[-1] == "type")
     return not all(_classes_named(str(name)) for name in types)
 
@@ -87,17 +94,22 @@ def _settings(config: Config) -> Iterator[tuple[Key, Any, Config]]:
     yield ("vocabulary", "type"), section(config.get("vocabulary")).get("type") or "from_files", {}
 
 
-def _names_code(name: Any, value: str) -> bool:
+def _names_code(name: Any, value: str, parent: Config) -> bool:
     """AllenNLP imports and calls any dotted name that stands where a type or an object may."""
     if "." not in value or _classes_named(value):
         return False
-    module = value.partition(".")[0]
-    return name == "type" or module in sys.modules or bool(module and find_spec(module))
+    module, _, attribute = value.rpartition(".")
+    if name == "type" or module in sys.modules:
+        return name == "type" or hasattr(sys.modules[module], attribute)
+    package = module.partition(".")[0]  # under a user's own part, "test.txt" is a file
+    return not _is_the_users(parent) and bool(
+        package in sys.modules or (package and find_spec(package))
+    )
 
 
 def _downloads(name: Any, value: str, parent: Config) -> bool:
     """A user's own parts are left to do as they like."""
-    if any(not _is_built_in(kind) for kind in _classes_named(str(parent.get("type")))):
+    if _is_the_users(parent):
         return False
     if name == "pretrained_file" or _DOWNLOADED.fullmatch(str(name)):
         return True
@@ -115,8 +127,9 @@ def _classes_named(name: str) -> list[type]:
     return [*registered, imported] if is_part else registered  # type: ignore[list-item]
 
 
-def _is_built_in(kind: type) -> bool:
-    return kind.__module__.startswith(("allennlp", "qa_plugin"))
+def _is_the_users(part: Config) -> bool:
+    kinds = _classes_named(str(part.get("type")))
+    return any(not kind.__module__.startswith(("allennlp", "qa_plugin")) for kind in kinds)
 
 
 def _require_kind(key: str, config: Config, base: type, wanted: type) -> None:

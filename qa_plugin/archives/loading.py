@@ -11,12 +11,12 @@ from allennlp.common.plugins import discover_plugins, import_plugins
 from allennlp.common.util import import_module_and_submodules
 from allennlp.models import load_archive
 
-from qa_plugin.archives.checking import names_unregistered_type
+from qa_plugin.archives.checking import is_our_model, names_unregistered_type
+from qa_plugin.archives.from_archive import FROM_ARCHIVE
 from qa_plugin.archives.hugging_face import from_hugging_face
 from qa_plugin.core.errors import InputError, first_line
 from qa_plugin.data.reader import QaReader
 from qa_plugin.models.base import QaModel
-from qa_plugin.models.from_archive import FROM_ARCHIVE, is_our_model
 from qa_plugin.models.predictors import AnswerPredictor
 from qa_plugin.runtime.archives import Config, read_config, section
 from qa_plugin.runtime.options import LoadedModel, LoadOptions, overridden
@@ -38,6 +38,7 @@ def load_checkpoint(name: str, options: LoadOptions) -> LoadedModel:
 
 
 def model_and_reader(folder: Path, options: LoadOptions) -> tuple[QaModel, QaReader]:
+    """Of an unpacked archive, which must be one of ours."""
     config = overridden(read_config(folder), options.overrides)
     if options.packages is not None:
         import_packages(config, options.packages)

@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if Path(args.output).exists() and not is_stored_index(args.output):
+    target = Path(args.output).resolve()
+    if target.exists() and not is_stored_index(target):
         raise InputError(f"{args.output}: it exists already, and --force replaces only an index")
     check_output(args.output, [args.source], force=args.force, folder=True)
     index = Index(passages_in(args.source))

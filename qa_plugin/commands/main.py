@@ -21,6 +21,7 @@ _VERBOSE = "--verbose"
 def main(argv: Optional[Sequence[str]] = None) -> None:
     arguments = list(sys.argv[1:] if argv is None else argv)
     become_command(quiet=_VERBOSE not in arguments, ours=True)
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         run(arguments)
         sys.stdout.flush()
@@ -40,18 +41,17 @@ def run(arguments: list[str]) -> None:
     if name not in COMMANDS or not COMMANDS[name].module:
         return run_allennlp(name, rest)
     command = command_module(name)
-    parser = new_parser(name, command.EXAMPLE)
+    parser = argparse.ArgumentParser(prog=f"qa {name}", description=COMMANDS[name].summary)
     command.add_arguments(parser)
-    parser.add_argument(
-        "--include-package", action="append", default=[], help="with your own parts"
-    )
+    add_common(parser, command.EXAMPLE)
     args, unknown = parser.parse_known_args(rest)
-    if name == "predict" and (unknown or command.needs_allennlp(args)):
+    if name == "predict" and command.needs_allennlp(args, unknown):
         return run_allennlp(name, rest)
     command.run(parser.parse_args(rest))
 
 
 def command_module(name: str) -> Any:
+    """Imports it, or says what to install for it."""
     module = f"qa_plugin.commands.{COMMANDS[name].module}"
     return import_module(module) if COMMANDS[name].light else training_half(module, f"`qa {name}`")
 
@@ -62,22 +62,21 @@ def run_allennlp(name: str, arguments: list[str]) -> None:
     training_half("qa_plugin.commands.stock", f"`qa {name}`").run(name, arguments)
 
 
-def new_parser(name: str, example: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"qa {name}")
-    describe(parser, COMMANDS[name].summary + ".", example)
-    return parser
-
-
-def describe(parser: argparse.ArgumentParser, description: Optional[str], example: str) -> None:
-    parser.formatter_class, parser.description = argparse.RawDescriptionHelpFormatter, description
+def add_common(parser: argparse.ArgumentParser, example: str) -> None:
+    """What every command has: an example, and two options."""
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = "example:\n" + "\n".join(f"  {line}" for line in example.splitlines())
     parser.add_argument(_VERBOSE, action="store_true", help="show every library's log and warnings")
+    parser.add_argument(
+        "--include-package", action="append", default=[], help="with your own parts"
+    )
 
 
 def _overview() -> argparse.ArgumentParser:
     listing = "\n".join(f"  {name:11}{command.summary}" for name, command in COMMANDS.items())
     others = "AllenNLP's other commands, such as find-lr, also run here."
     parser = argparse.ArgumentParser(prog="qa", usage="qa COMMAND [--help] ...")
-    describe(parser, f"Finds answers in texts.\n\ncommands:\n{listing}\n\n{others}", EXAMPLE)
+    parser.description = f"Finds answers in texts.\n\ncommands:\n{listing}\n\n{others}"
+    add_common(parser, EXAMPLE)
     parser.add_argument("--version", action="version", version=f"qa_plugin {VERSION}")
     return parser

@@ -55,6 +55,7 @@ def progress_bar(total: Optional[int] = None, *, wanted: bool = True) -> tqdm:
 
 
 def load_options(args: argparse.Namespace, *, lone_questions: bool = False) -> LoadOptions:
+    """From those of the options above that a command has."""
     return LoadOptions(
         parse_overrides(args.overrides),
         cuda_device=getattr(args, "cuda_device", -1),

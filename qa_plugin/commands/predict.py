@@ -2,7 +2,6 @@ import argparse
 import gc
 import sys
 from dataclasses import replace
-from functools import partial
 
 from qa_plugin.commands import options
 from qa_plugin.commands.process import keep_kernels
@@ -17,6 +16,7 @@ qa predict pretrained/bidaf-squad.tar.gz fixtures/questions.jsonl --output-file 
 echo '{"question": "Who rang?", "passage": "Bo rang."}' | qa predict reader.tar.gz -"""
 
 LINE_FORMATS = {"qa_answers": json_line, "qa_lines": answer_line}
+_ALLENNLPS_OPTIONS = "--weights-file", "--dataset-reader-choice", "--file-friendly-logging"
 SORTED_KERNELS = 64  # in questions sorted by length, a shape seldom returns
 
 
@@ -33,14 +33,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--predictor-args", default="{}", help="JSON: top_k, index, retrieve")
     parser.add_argument("--index", help="a file, folder or index for questions with no passage")
     parser.add_argument("--batch-size", type=options.positive, help="64 questions, or 1 from -")
-    parser.add_argument("--silent", action="store_true", help=argparse.SUPPRESS)  # it always is
+    parser.add_argument("--silent", action="store_true", help=argparse.SUPPRESS)  # AllenNLP's
     options.add_retrieve(parser)
     options.add_model_options(parser)
 
 
-def needs_allennlp(args: argparse.Namespace) -> bool:
-    """For a predictor of the user's own."""
-    return args.predictor not in LINE_FORMATS
+def needs_allennlp(args: argparse.Namespace, unknown: list[str]) -> bool:
+    """For a predictor of the user's own, and for the options that only torch models have."""
+    named = {word.partition("=")[0] for word in unknown}
+    return args.predictor not in LINE_FORMATS or not named.isdisjoint(_ALLENNLPS_OPTIONS)
+
+
+def show_line(line: str) -> None:
+    print(line, end="", flush=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -48,7 +53,6 @@ def run(args: argparse.Namespace) -> None:
     if unknown := settings.keys() - {"top_k", "index", "retrieve", "batch_size"}:
         raise InputError(f"--predictor-args has no setting {min(unknown)!r}")
     index = settings.pop("index", args.index)
-    settings = {name: expect(value, int, name) for name, value in settings.items()}
     if args.batch_size:
         settings["batch_size"] = args.batch_size
     check_results_file(args.output_file, args.model, args.input, index)
@@ -59,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
     answerer = options.load_answerer(args.model, args, index, lone_questions=lone)
     gc.freeze()  # or each full collection walks all that was imported
     data_format = answerer.data_format if args.use_dataset_reader else None
-    show = None if args.output_file else partial(print, end="", flush=True)
+    show = None if args.output_file else show_line
     apart_from_results = args.output_file or not sys.stdout.isatty()
     with options.progress_bar(wanted=apart_from_results and args.input != STANDARD_INPUT) as bar:
         pipeline = replace(answerer.pipeline, progress=bar.update, **settings)

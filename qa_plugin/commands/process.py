@@ -32,6 +32,7 @@ ROLE = Role()
 
 
 def become_command(*, quiet: bool, ours: bool) -> None:
+    """Tunes the process and, if `quiet`, hides what other libraries have to say."""
     ROLE.command, ROLE.ours, ROLE.quiet = True, ours, quiet
     tune_for_speed()
     if quiet:

@@ -8,7 +8,7 @@ from allennlp.commands import ArgumentParserWithDefaults, Subcommand
 from allennlp.common.plugins import import_plugins
 from allennlp.common.util import import_module_and_submodules, install_sigterm_handler
 
-from qa_plugin.commands.main import describe
+from qa_plugin.commands.main import add_common
 from qa_plugin.commands.process import PROGRESS_LOG
 from qa_plugin.core.errors import InputError
 
@@ -28,10 +28,7 @@ def run(name: str, arguments: list[str]) -> None:
     subparsers: Any = ArgumentParserWithDefaults(prog="qa").add_subparsers()
     command = Subcommand.by_name(name)()
     parser: argparse.ArgumentParser = command.add_subparser(subparsers)
-    describe(parser, parser.description, EXAMPLES.get(name, f"qa {name} --help"))
-    parser.add_argument(
-        "--include-package", action="append", default=[], help="with your own parts"
-    )
+    add_common(parser, EXAMPLES.get(name, f"qa {name} --help"))
     args = parser.parse_args(arguments)
     if command.requires_plugins:
         import_plugins()

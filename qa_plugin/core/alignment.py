@@ -54,13 +54,14 @@ class Alignment:
         return self.starts[start], self.ends[end - 1]
 
     def find(self, phrase: str) -> Iterator[Span]:
-        """Every run of whole tokens that spells `phrase`."""
+        """The runs of whole tokens that spell `phrase`, without overlaps."""
         position = self.text.find(phrase) if phrase else -1
         while position >= 0:
             characters = position, position + len(phrase)
             start, end = self.to_tokens(*characters)
             if start < end and self.to_characters(start, end) == characters:
                 yield start, end
+                position += len(phrase) - 1
             position = self.text.find(phrase, position + 1)
 
     def replace(self, words: Iterable[tuple[Span, str]]) -> "Alignment":

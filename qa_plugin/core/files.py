@@ -39,6 +39,7 @@ def opener_for(path: StrPath) -> Callable[..., IO[str]]:
 
 @contextmanager
 def open_text(path: StrPath) -> Iterator[IO[str]]:
+    """For reading. A failure is an `InputError` that names the file."""
     with readable(path), opener_for(path)(local_path(path), "rt", **DECODING) as file:
         yield file
 
@@ -71,6 +72,7 @@ def check_line(line: str) -> None:
 
 
 def check_text(text: str) -> None:
+    """Refuses the surrogates that bytes which are not UTF-8 leave."""
     try:
         text.encode()
     except UnicodeEncodeError:

@@ -1,5 +1,7 @@
 """What this install has. The light half reaches the training half only through here."""
 
+import sys
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -25,7 +27,10 @@ def training_half(module: str, purpose: str) -> Any:
             f"{purpose} needs the full package. In a clone, run:\n"
             f"    {INSTALL_FULL}\n    {INSTALL_ALLENNLP}"
         )
-    import_module("allennlp")  # which brings in `qa_plugin.plugin`
+    if "allennlp" not in sys.modules:
+        with warnings.catch_warnings():  # those of its imports, and the filters that they add
+            warnings.simplefilter("ignore")
+            import_module("allennlp")  # which brings in `qa_plugin.plugin`
     return import_module(module)
 
 

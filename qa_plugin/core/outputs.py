@@ -1,6 +1,7 @@
 """The one guard for what we write, and the one way to write it whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,17 +19,18 @@ def check_output(
     Call this before the work. What exists is replaced only with `force`, and never if it is one
     of the `inputs`, lies in one or holds one, under whatever name or link.
     """
-    if not os.path.lexists(output):
-        above = next(parent for parent in Path(output).absolute().parents if parent.exists())
+    if is_stream(output):
+        return
+    target = Path(output).resolve()  # as `staged` will, so that "missing/../data" is "data"
+    if not (target.exists() or os.path.islink(output)):
+        above = next(parent for parent in target.parents if parent.exists())
         if not (above.is_dir() and os.access(above, os.W_OK)):
             raise InputError(f"{output}: cannot be written: {above} is no folder that we may write")
         return
-    if is_stream(output):
-        return
-    if os.path.isdir(output) and not folder:
+    if target.is_dir() and not folder:
         raise InputError(f"{output}: this is a folder; name a file to write")
     for given in filter(None, inputs):
-        if _overlap(Path(output), Path(os.path.expanduser(given))):
+        if _overlap(target, Path(os.path.expanduser(given))):
             raise InputError(f"{output}: writing it would overwrite the input {given}")
     if not force:
         raise InputError(f"{output}: it exists already; --force replaces it")
@@ -59,8 +61,10 @@ def staged(output: StrPath) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
             yield (partial := Path(scratch, "new"))
+            if target.exists():
+                shutil.copymode(target, partial)  # what was private stays so
             if partial.is_file():
-                with partial.open("rb+") as file:
+                with partial.open("rb") as file:
                     os.fsync(file.fileno())
             elif target.is_dir():  # a folder cannot be renamed onto a full one
                 target.rename(Path(scratch, "old"))

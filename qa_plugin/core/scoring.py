@@ -10,6 +10,7 @@ _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 
 def normalise(answer: str) -> list[str]:
+    """Its words in lower case, without punctuation and articles."""
     return _ARTICLE.sub(" ", answer.lower().translate(_WITHOUT_PUNCTUATION)).split()
 
 

@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from qa_plugin.core.alignment import Alignment, Span
-from qa_plugin.core.entities import entity_number, mentions_in
+from qa_plugin.core.entities import entity_number
 from qa_plugin.core.types import Answer, Example
 
 
@@ -14,9 +14,18 @@ class TokenizedExample:
     An example in tokens. Positions run on through all of its passages: passage `i` has the tokens
     from `bounds[i]` to `bounds[i + 1]`. `gold_spans` are the tokens of its gold answers, and
     `gold_moved` says that one of those was not at the character that the data gave.
+    `candidate_spans` are the mentions of its candidates, unless those became entities.
     """
 
-    __slots__ = ("bounds", "example", "gold_moved", "gold_spans", "passages", "question")
+    __slots__ = (
+        "bounds",
+        "candidate_spans",
+        "example",
+        "gold_moved",
+        "gold_spans",
+        "passages",
+        "question",
+    )
 
     def __init__(self, example: Example, question: Alignment, passages: Sequence[Alignment]):
         self.example = example
@@ -25,6 +34,7 @@ class TokenizedExample:
         self.bounds = [0, *accumulate(map(len, passages))]
         self.gold_spans: list[Span] = []
         self.gold_moved = False
+        self.candidate_spans: list[Span] = []
 
     def __len__(self) -> int:
         return self.bounds[-1]
@@ -48,20 +58,11 @@ class TokenizedExample:
         """The positions of a cloze question's anonymous tokens."""
         return [i for i, word in enumerate(self.words()) if entity_number(word) is not None]
 
-    def candidate_spans(self) -> list[Span]:
-        """Each mention of one of the example's `candidates`."""
-        names = {candidate.text for candidate in self.example.candidates or ()}
-        return [
-            (offset + start, offset + end)
-            for offset, passage in zip(self.bounds, self.passages, strict=False)
-            for (start, end), _ in mentions_in(passage, names)
-        ]
-
     def find(self, phrase: str) -> Iterator[Span]:
-        """Every run of whole tokens that spells `phrase`."""
-        for offset, passage in zip(self.bounds, self.passages, strict=False):
-            for start, end in passage.find(phrase):
-                yield offset + start, offset + end
+        """As `Alignment.find`, in all passages."""
+        for index, passage in enumerate(self.passages):
+            for span in passage.find(phrase):
+                yield self.across_passages(index, span)
 
     def characters(self, start: int, end: int) -> Span:
         """Of a span of tokens, within its passage."""
@@ -69,15 +70,15 @@ class TokenizedExample:
         offset = self.bounds[index]
         return self.passages[index].to_characters(start - offset, end - offset)
 
-    def tokens(self, passage_index: int, start: int, end: int) -> Span:
-        """The tokens that a span of one passage's characters touches."""
-        first, last = self.passages[passage_index].to_tokens(start, end)
-        return self.bounds[passage_index] + first, self.bounds[passage_index] + last
+    def across_passages(self, index: int, span: Span) -> Span:
+        """A span of one passage's tokens, in positions that run on through all."""
+        return self.bounds[index] + span[0], self.bounds[index] + span[1]
 
     def tokens_of(self, answer: Answer) -> Span:
         """Of an answer that has offsets."""
         assert answer.start is not None and answer.end is not None
-        return self.tokens(answer.passage_index, answer.start, answer.end)
+        span = self.passages[answer.passage_index].to_tokens(answer.start, answer.end)
+        return self.across_passages(answer.passage_index, span)
 
     def text(self, start: int, end: int) -> str:
         first, last = self.characters(start, end)

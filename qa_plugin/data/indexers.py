@@ -17,6 +17,7 @@ TokenIndexers = dict[str, TokenIndexer]
 
 @lru_cache(maxsize=100_000)
 def token_of(word: str) -> Token:
+    """As indexers see a word: a cloze entity's number is its `type_id`."""
     return Token(indexing.spelling(word), type_id=indexing.entity_id(word))
 
 

@@ -38,6 +38,8 @@ class Format(Protocol):
 
 
 def faulty(location: str, error: InputError) -> Entry[Any]:
+    """An entry whose fault is known already."""
+
     def fail() -> NoReturn:
         raise error
 

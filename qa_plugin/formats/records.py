@@ -16,6 +16,7 @@ T = TypeVar("T")
 Record = dict[str, Any]
 
 PASSAGE_KEYS = "passage", "context", "passages"
+_NO_ANSWER = {"text": "", "answer_start": -1}
 _KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object", bool: "a boolean"}
 
 
@@ -45,7 +46,8 @@ def expect(value: Any, kind: type[T], name: str) -> T:
 
 def is_list(value: Any) -> bool:
     """Any ordered collection or generator of things, which a text is not."""
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | set)
+    is_one = isinstance(value, str | bytes | Mapping | set) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not is_one
 
 
 def _plain(value: Any) -> Any:
@@ -65,17 +67,23 @@ def get(record: Record, key: str, kind: type[T]) -> T:
 
 
 def first_of(record: Record, *keys: str) -> Any:
+    """The value of the first of these keys that is there, or None."""
     return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
 def id_of(record: Record) -> str | int | None:
     """MRQA's records have both keys, and its scorer knows only `qid`."""
     identifier = first_of(record, "qid", "id")
-    if identifier is None or (isinstance(identifier, float) and math.isnan(identifier)):
+    if _is_missing(identifier):
         return None
     if isinstance(identifier, Real):
         return expect(identifier, int, '"id"')
     return expect(identifier, str, '"id"')
+
+
+def _is_missing(value: Any) -> bool:
+    """pandas writes NaN for an empty cell."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def id_if_any(value: Any) -> str | int | None:
@@ -87,6 +95,7 @@ def id_if_any(value: Any) -> str | int | None:
 
 
 def passages_of(record: Record) -> tuple[Passage, ...]:
+    """Under whichever of `PASSAGE_KEYS` the record has them."""
     keys = [key for key in PASSAGE_KEYS if record.get(key) is not None]
     if not keys and "data" in record and "question" not in record:
         raise InputError("this is a whole SQuAD file; predict reads it with --use-dataset-reader")
@@ -117,11 +126,13 @@ def gold_of(record: Record, passages: tuple[Passage, ...]) -> tuple[Answer, ...]
             raise InputError('"answer" should be "answers", a list')
         return None
     if isinstance(answers, dict):
-        texts, starts = get(answers, "text", list), get(answers, "answer_start", list)
+        texts = get(answers, "text", list)
+        starts = get({"answer_start": [None] * len(texts), **answers}, "answer_start", list)
         if len(texts) != len(starts):
             raise InputError('"text" and "answer_start" differ in length')
         answers = [{"text": t, "answer_start": s} for t, s in zip(texts, starts, strict=True)]
-    return (*map(_answer, expect(answers, list, '"answers"')), *_detected(record, passages))
+    given = (each for each in expect(answers, list, '"answers"') if each != _NO_ANSWER)
+    return (*map(_answer, given), *_detected(record, passages))
 
 
 def _answer(answer: Any) -> Answer:
@@ -130,7 +141,7 @@ def _answer(answer: Any) -> Answer:
     text = get(answer, "text", str)
     if not text.strip():
         raise InputError("an answer is empty; an unanswerable question has an empty list")
-    start = -1 if answer.get("answer_start") is None else get(answer, "answer_start", int)
+    start = -1 if _is_missing(answer.get("answer_start")) else get(answer, "answer_start", int)
     if start < 0:  # what `str.find` gave whoever made the file
         return Answer(text)
     index = expect(answer.get("passage_index", 0), int, '"passage_index"')

@@ -27,9 +27,7 @@ MAX_LINE_CHARACTERS = 32_000_000  # the longest passage fits, even as \u escapes
 MAX_JSON_BESIDE_TEXTS = 1_000_000  # characters; as empty lists, each would take 50 bytes
 STANDARD_INPUT = "-"
 
-_OPENS_AS_JSON = re.compile(
-    r'\s*\{\s*"[^\s"][^"]*"\s*:'
-)  # tokens would have a space after the "
+_OPENS_AS_JSON = re.compile(r'\s*\{\s*"[^\s"][^"]*"\s*:')  # tokens would have a space after the "
 
 
 class Key(NamedTuple):
@@ -67,6 +65,7 @@ class Request:
 
 
 def parse_request(value: Any) -> Request:
+    """From a JSON object with the keys of the two tables above."""
     record = expect(value, dict, "the input")
     options: dict[str, Any] = {}
     for name, key in OPTION_KEYS.items():

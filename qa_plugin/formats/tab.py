@@ -38,11 +38,14 @@ class _Columns(NamedTuple):
     width: int = 3
 
 
+_NO_HEADER = _Columns()
+
+
 class TabParser:
     """Parses the lines of one file. A header row may reorder the columns or add others."""
 
     def __init__(self, *, gold: bool) -> None:
-        self._gold, self._columns, self._at_top = gold, _Columns(), True
+        self._gold, self._columns, self._at_top = gold, _NO_HEADER, True
 
     def entry(self, location: str, line: str, number: int | None = None) -> Entry[Example] | None:
         """None for an empty row or a header."""
@@ -69,7 +72,9 @@ class TabParser:
             )
         wanted = columns.passage, columns.question, columns.ranges
         passage, question, ranges = (row[i].strip() if i < len(row) else "" for i in wanted)
-        return _example(passage, question, ranges if self._gold else "", number)
+        # Words where the ranges belong mean a stray tab, which has shifted the columns.
+        shifted = columns is _NO_HEADER and any(map(str.isalpha, ranges))
+        return _example(passage, question, ranges if self._gold or shifted else "", number)
 
 
 def _from_header(header: list[str], passage: int | None, question: int | None) -> _Columns:

@@ -21,8 +21,8 @@ async function explanationOf(model, number) {
 
 async function answerView(number, answer, model) {
   const question = questions[number];
-  const places = [[answer.place, "predicted"], ...question.places.map((place) => [place, "gold"])];
-  const marksIn = (index) => places.filter(([[at]]) => at === index).map(([[, start, end], kind]) => ({ start, end, kind }));
+  const spans = [[answer.span, "predicted"], ...question.gold_spans.map((span) => [span, "gold"])];
+  const marksIn = (index) => spans.filter(([[at]]) => at === index).map(([[, start, end], kind]) => ({ start, end, kind }));
   const name = question.answers.length > 1 ? "AB"[model] : "Predicted";
   return [
     element("h3", { className: `model${model}` }, `${name}: ${answer.text || "(no answer)"}`),

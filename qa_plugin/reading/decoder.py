@@ -1,12 +1,14 @@
 """From a question's logits to its answers, for training, `evaluate` and prediction alike."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple, Optional
 
 import numpy
 from more_itertools import map_reduce
 
 from qa_plugin.core.alignment import Span
+from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer
 from qa_plugin.reading.scorer import QuestionLogits
@@ -59,6 +61,11 @@ class SpanDecoder:
     power: float = 1.0
     abstain_below: Optional[float] = None
 
+    def __post_init__(self) -> None:
+        for name in ("max_answer_tokens", "temperature", "ceiling", "power"):
+            if not (isinstance(value := getattr(self, name), int | float) and value > 0):
+                raise InputError(f"{name} must be a number above 0, not {value!r}")
+
     def predict(self, logits: QuestionLogits, example: TokenizedExample, top_k: int) -> Prediction:
         spans = SpanDistribution(logits, example, self.temperature)
         answers, confidence = self.rank(spans, example, top_k)
@@ -94,8 +101,8 @@ class SpanDecoder:
         """The only spans that may answer, or none if any may."""
         if self.cloze and (entities := example.entities()):
             return [(token, token + 1) for token in entities]
-        if example.example.candidates:
-            return example.candidate_spans()
+        if example.candidate_spans:
+            return example.candidate_spans
         return [(token, token + 1) for token in range(len(example))] if self.cloze else []
 
     def _best_spans(
@@ -109,8 +116,8 @@ class SpanDecoder:
             if last - first <= MAX_ANSWER_CHARACTERS or end - start == 1:
                 text = example.text(start, end)
                 if text not in answers:
-                    mentions = [(start, end), *example.find(text)]
-                    highest = min(highest, spans.probability(mentions))
+                    others = (m for m in example.find(text) if m[1] <= start or end <= m[0])
+                    highest = min(highest, spans.probability(chain([(start, end)], others)))
                     answers[text] = example.answer(start, end, highest)
             if len(answers) == top_k or (answers and searched >= MAX_SPANS_SEARCHED):
                 break

@@ -36,6 +36,7 @@ class Result(RankedAnswer, total=False):
 
 
 def result_json(example: Example, answers: Sequence[Answer]) -> Json:
+    """The best answer's keys, and under `answers` those of all."""
     names = {candidate.text: candidate.name for candidate in example.candidates or ()}
     n_best = [
         {**_answer_json(answer, names.get(answer.text)), **_source_json(answer, example)}

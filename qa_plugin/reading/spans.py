@@ -1,6 +1,7 @@
 """One distribution over the spans of a whole question, across its windows and passages."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy
 from numpy.lib.stride_tricks import sliding_window_view
@@ -42,29 +43,26 @@ class SpanDistribution:
 
     def probability(self, mentions: Iterable[Span]) -> float:
         """
-        That the answer starts where one of these spans does, and ends where one does. For mentions
-        of one text, any such pair means that text. Adding up their own probabilities would give
-        n mentions only 1/n of what one alone gets.
+        Of a text with these mentions: (Σ √P(mention))². Both softmaxes divide their mass among n
+        equal mentions, so each gets 1/n² of what one alone would, and a plain sum only 1/n.
         """
-        starts, ends = zip(*mentions, strict=True)
-        chance = sum(numpy.exp(self.start[list(set(starts))]).tolist())
-        if self.has_end:
-            chance *= sum(numpy.exp(self.end[[end - 1 for end in set(ends)]]).tolist())
-        return min(1.0, chance)
+        starts, ends = numpy.fromiter(chain.from_iterable(mentions), "int32").reshape(-1, 2).T
+        softmaxes = 1 + self.has_end
+        shares = numpy.exp((self.start[starts] + self.end[ends - 1]) / softmaxes)
+        return min(1.0, float(shares.sum()) ** softmaxes)
 
     def ranked(self, max_tokens: int) -> Iterator[Span]:
         """All spans of up to `max_tokens` within one passage, the likeliest first."""
         width = min(max_tokens, len(self.start)) if self.has_end else 1
         # The ends are laid out with a gap after each passage, which no span can reach across.
-        passage_of = numpy.repeat(numpy.arange(len(self._lengths)), self._lengths)
-        position = numpy.arange(len(self.start)) + width * passage_of
+        position = numpy.arange(len(self.start), dtype=numpy.int32)
+        position += numpy.repeat(width * numpy.arange(len(self._lengths)), self._lengths)
         spaced = numpy.full(position[-1] + width, -numpy.inf)
         spaced[position] = self.end
         ends_after = sliding_window_view(spaced, width)  # (positions, width), not a copy
 
         # The n best spans begin at the n starts whose best spans are best.
-        best_from = self.start + ends_after.max(1)[position]
-        promising = numpy.argsort(-best_from, kind="stable")
+        promising = numpy.argsort(-ends_after.max(1)[position] - self.start, kind="stable")
         given, wanted = 0, 16
         while True:
             starts = promising[:wanted]

@@ -9,7 +9,7 @@ from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.files import StrPath
 from qa_plugin.documents.index import Index
-from qa_plugin.formats.records import expect, is_list
+from qa_plugin.formats.records import PASSAGE_KEYS, expect, is_list
 from qa_plugin.formats.requests import request_entry
 from qa_plugin.reading.results import Json, Result
 from qa_plugin.runtime.loading import load_model
@@ -102,4 +102,6 @@ def load(
 def _record(question: Any, context: Any, top_k: int) -> Json:
     record = expect(question, dict, "") if isinstance(question, Mapping) else {"question": question}
     given = {} if context is None else {"passages" if is_list(context) else "passage": context}
+    if given and not record.keys().isdisjoint(PASSAGE_KEYS):
+        raise InputError("the question has a passage of its own, and is given a context too")
     return {"top_k": top_k, **given, **record}

@@ -93,6 +93,7 @@ def read_scorer(folder: Path, *, int8: bool) -> OnnxScorer:
 
 
 def encoder_room(folder: Path, max_question_tokens: int) -> Optional[EncoderRoom]:
+    """None unless the archive is of a pretrained encoder."""
     if not (folder / ENCODER_IN_ARCHIVE).exists():
         return None
     return EncoderRoom.of(json.loads(_text(folder, ENCODER_IN_ARCHIVE)), max_question_tokens)

@@ -32,6 +32,7 @@ def load_model(name: str, options: LoadOptions, *, on_torch: bool = False) -> Lo
 
 
 def load_unpacked(folder: Path, options: LoadOptions, *, on_torch: bool = False) -> LoadedModel:
+    """With `on_torch`, even an exported archive is loaded through AllenNLP."""
     config = overridden(read_config(folder), options.overrides)
     if not on_torch:
         with suppress(NeedsTorch):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple, Optional
+from typing import Any, NamedTuple, Optional
 
 from more_itertools import constrained_batches
 
@@ -11,6 +11,7 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import check_limit
 from qa_plugin.documents.index import Index
+from qa_plugin.formats.records import expect
 from qa_plugin.formats.requests import Request
 from qa_plugin.reading.engine import Engine
 from qa_plugin.reading.explanation import SHOWN_TOKENS, explain
@@ -56,7 +57,7 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         for name in ("retrieve", "top_k", "batch_size"):
-            if getattr(self, name) < 1:
+            if expect(getattr(self, name), int, name) < 1:
                 raise InputError(f"{name} must be at least 1")
 
     def prepare(self, request: Request) -> Prepared:
@@ -104,6 +105,6 @@ class Pipeline:
         return results
 
 
-def pools(prepared: Iterable[Prepared]) -> Iterator[Sequence[Prepared]]:
-    """In order, and each of bounded memory."""
-    return constrained_batches(prepared, POOL_SIZE, POOL_QUESTIONS, lambda p: p.size, strict=False)
+def pools(items: Iterable[Any], count: int = POOL_QUESTIONS) -> Iterator[Sequence[Any]]:
+    """Of things that have a `size`, in order. Each pool takes bounded memory."""
+    return constrained_batches(items, POOL_SIZE, count, lambda item: item.size, strict=False)

@@ -1,12 +1,13 @@
 """What `qa predict` and `allennlp predict` both do with their files."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import IO, Optional
 
 from qa_plugin.core.errors import InputError, writable
+from qa_plugin.core.files import opener_for
 from qa_plugin.core.outputs import check_output, is_stream, staged
 from qa_plugin.formats.entries import Format
 from qa_plugin.formats.requests import STANDARD_INPUT, as_requests, request_entries
@@ -57,9 +58,8 @@ def write_results(
     show: Optional[Callable[[str], None]],
 ) -> None:
     """Writes each result's line to `output`, and hands it to `show`."""
-    existed = output is not None and os.path.exists(output) and not is_stream(output)
     answered, fault = False, None
-    with _results_file(output, existed) if output else nullcontext() as file:
+    with _results_file(output) if output else nullcontext() as file:
         try:
             for result in results:
                 answered |= "error" not in result
@@ -77,14 +77,17 @@ def write_results(
 
 
 @contextmanager
-def _results_file(output: str, existed: bool) -> Iterator[IO[str]]:
+def _results_file(output: str) -> Iterator[IO[str]]:
     """A new file grows as answers come. An old one is replaced only at the end, by answers."""
-    with staged(output) if existed else nullcontext(output) as path, writable(output):
-        os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
+    target = Path(output).resolve()
+    new = not (target.exists() or is_stream(output))
+    with nullcontext(target) if new else staged(output) as path, writable(output):
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with open(path, "w", buffering=1, encoding="utf-8") as file:
+            with opener_for(output)(path, "wt", encoding="utf-8") as file:
+                file.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
                 yield file
         except InputError:
-            if not (existed or is_stream(path) or os.path.getsize(path)):
-                os.remove(path)
+            if new and not path.stat().st_size:
+                path.unlink()
             raise

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Optional
 
-from more_itertools import constrained_batches
+from more_itertools import chunked
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.lanes import prefetched
 from qa_plugin.formats.entries import Entry
 from qa_plugin.formats.requests import Request
 from qa_plugin.reading.results import Json, error_json
-from qa_plugin.runtime.pipeline import POOL_QUESTIONS, POOL_SIZE, Pipeline, Prepared
+from qa_plugin.runtime.pipeline import POOL_QUESTIONS, Pipeline, Prepared, pools
 
 
 class Pending(NamedTuple):
@@ -21,11 +21,15 @@ class Pending(NamedTuple):
     prepared: Optional[Prepared] = None
     error_line: Optional[Json] = None
 
+    @property
+    def size(self) -> int:
+        return self.prepared.size if self.prepared else 1
+
 
 def answer_all(pipeline: Pipeline, entries: Iterable[Entry[Request]]) -> list[Json]:
     """One result for each entry, in order."""
     pending = (prepare(pipeline, entry) for entry in entries)
-    return [result for pool in _pools(pending, POOL_QUESTIONS) for result in finish(pipeline, pool)]
+    return [result for pool in pools(pending) for result in finish(pipeline, pool)]
 
 
 def answer_stream(
@@ -43,17 +47,18 @@ def answer_stream(
         except InputError as error:  # the questions read so far are answered first
             broke_off.append(error)
 
-    if wait_for == 1:
-        pools: Iterable[Sequence[Pending]] = ([one] for one in pending())
-    else:
-        pools = _pools(pending(), wait_for or POOL_QUESTIONS)
-    for pool in pools if wait_for else prefetched(pools):
+    # A pool is closed by the first question that does not fit, which a conversation never sends.
+    groups: Iterable[Sequence[Pending]] = (
+        chunked(pending(), wait_for) if wait_for else prefetched(pools(pending(), POOL_QUESTIONS))
+    )
+    for pool in groups:
         yield from finish(pipeline, pool)
     if broke_off:
         raise broke_off[0]
 
 
 def prepare(pipeline: Pipeline, entry: Entry[Request]) -> Pending:
+    """Parses and tokenizes one entry."""
     try:
         return Pending(entry.location, entry.id, entry.then(pipeline.prepare).read())
     except InputError as error:
@@ -61,6 +66,7 @@ def prepare(pipeline: Pipeline, entry: Entry[Request]) -> Pending:
 
 
 def finish(pipeline: Pipeline, pool: Sequence[Pending]) -> list[Json]:
+    """One result for each of the pool, in order."""
     try:
         answered = iter(pipeline.answer([one.prepared for one in pool if one.prepared]))
     except InputError as error:  # the model failed on one, which must not cost the others
@@ -69,10 +75,3 @@ def finish(pipeline: Pipeline, pool: Sequence[Pending]) -> list[Json]:
         message = ": ".join(filter(None, [pool[0].location, str(error)]))
         return [error_json(InputError(message), pool[0].id)]
     return [one.error_line or next(answered) for one in pool]
-
-
-def _pools(pending: Iterable[Pending], count: int) -> Iterator[Sequence[Pending]]:
-    def size(one: Pending) -> int:
-        return one.prepared.size if one.prepared else 1
-
-    return constrained_batches(pending, POOL_SIZE, count, size, strict=False)

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def create_app(pipeline: Pipeline, hosts: Sequence[str], max_queue: int, max_bytes: int) -> Any:
+    """A FastAPI application that answers only to the host names `hosts`."""
     # An extra, while AllenNLP imports every module of a plugin.
     from fastapi import Request, Response
     from fastapi.middleware.trustedhost import TrustedHostMiddleware

@@ -62,6 +62,7 @@ class BpeTokenizer(WordTokenizer):
 
 
 def learn_merges(texts: Iterable[Sequence[str]], count: int) -> str:
+    """The text of a file of codes, from tokenized texts."""
     merges = io.StringIO()
     # subword-nmt reports its progress on stderr and has no switch for it.
     with redirect_stderr(io.StringIO()):

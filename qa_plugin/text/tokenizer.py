@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Optional
 
 from qa_plugin.core.alignment import Alignment, Token
-from qa_plugin.core.entities import PLACEHOLDER, anonymise
+from qa_plugin.core.entities import PLACEHOLDER
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import MAX_PASSAGE_CHARACTERS, Example, Passage, check_limit
+from qa_plugin.text.candidates import anonymise, mentions_in
 from qa_plugin.text.normalisation import normalised
 from qa_plugin.text.placing import place_gold
 
@@ -54,9 +55,13 @@ class ExampleTokenizer:
         if not len(tokenized):
             raise InputError("the passage is empty")
         check_limit("the passage", len(tokenized), MAX_PASSAGE_TOKENS, "tokens")
-        self._check_candidates(tokenized)
+        self._find_candidates(tokenized)
         place_gold(tokenized)
         return tokenized
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickled model must not carry the last text that it read."""
+        return {**vars(self), "_recent": {}}
 
     def _passages(self, example: Example) -> list[Alignment]:
         recent = self._recent
@@ -66,9 +71,18 @@ class ExampleTokenizer:
         }
         return [aligned[passage] for passage in example.passages]
 
-    def _check_candidates(self, tokenized: TokenizedExample) -> None:
+    def _find_candidates(self, tokenized: TokenizedExample) -> None:
         example = tokenized.example
         if example.candidates is None and not (self._cloze and PLACEHOLDER in example.question):
             return
-        if not (tokenized.entities() if self._cloze else tokenized.candidate_spans()):
+        if not self._cloze:
+            mentions = mentions_in(
+                tokenized.passages, {each.text for each in example.candidates or ()}
+            )
+            tokenized.candidate_spans = [
+                tokenized.across_passages(index, span)
+                for index, own in enumerate(mentions)
+                for span, _ in own
+            ]
+        if not (tokenized.entities() if self._cloze else tokenized.candidate_spans):
             raise InputError('no candidate occurs in the passage; list the answers in "candidates"')

@@ -18,9 +18,14 @@ _ONE_A_TOKEN = UNSPACED + r"\p{Hangul}"
 # One such character, or a run between blanks. Runs are cut, since spaCy's time grows with the
 # square of their length.
 _CHUNK = regex.compile(rf"[{_ONE_A_TOKEN}]\p{{M}}{{0,{MAX_MARKS}}}|[^ {_ONE_A_TOKEN}]{{1,100}}")
-# spaCy leaves a footnote mark on the word before it: "1871.[3]", "Holt[4]", "1871.(3)", "Holt.²".
+# spaCy leaves a footnote mark on the word before it.
 _BEFORE_FOOTNOTE = regex.compile(
-    r"(?<=.)(?=[\[†‡])|(?<=\w[.,;:!?\"”’]+)(?=\(\d|[⁰¹²³⁴-⁹])|(?<=\p{L}{4})(?=[⁰¹²³⁴-⁹])"
+    r"""
+      (?<=.) (?= [\[{†‡] | \(\d+[a-z]?\) )                        # 1871.[3]  Holt(4)
+    | (?<= \w[.,;:!?"”’)]+ | \p{L}{4} | \d{4} ) (?= [⁰¹²³⁴-⁹] )   # Holt.²  1871³, but not km²
+    | (?<= \p{L}{3}[.,;:!?] ) (?= \d{1,3} (?:[,–-]\d{1,3})* $ )   # Holt.4, as out of a PDF
+    """,
+    regex.VERBOSE,
 )
 _WORD_AND_STOP = regex.compile(r"[A-Za-z]+[a-z][,.?;:]")
 _CACHED_CHUNKS = 200_000
@@ -41,8 +46,9 @@ class WordTokenizer(TextTokenizer):
 
         # Some languages would otherwise take a segmenter of their own, which we have no use for.
         by_rules = {"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}}
-        self._spacy: Any = spacy.blank(self._language, config=by_rules).tokenizer
-        self._spacy.vocab.lex_attr_getters = {}  # they describe each new word, and cost most
+        language = spacy.blank(self._language, config=by_rules)
+        language.vocab.lex_attr_getters = {}  # they describe each new word, and cost most
+        self._spacy: Any = language.tokenizer
         self._tokens_of = lru_cache(maxsize=_CACHED_CHUNKS)(self.split_chunk)
 
     def split(self, text: str) -> Iterator[Token]:

@@ -14,6 +14,8 @@ class Fusion(torch.nn.Module, Registrable):
 
 @Fusion.register("qa_concat")
 class ConcatFusion(Fusion):
+    """[parts], as in the paper."""
+
     def forward(self, parts: list[torch.Tensor]) -> torch.Tensor:
         return torch.cat(parts, -1)
 

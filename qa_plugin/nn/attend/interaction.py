@@ -12,6 +12,8 @@ from qa_plugin.nn.masking import attend, attention_weights, masked
 
 
 class Encoded(NamedTuple):
+    """A text's states, and which of them are real."""
+
     states: torch.Tensor  # (batch, steps, width)
     mask: torch.Tensor  # (batch, steps)
 
@@ -21,6 +23,8 @@ class Encoded(NamedTuple):
 
 
 class Interaction(torch.nn.Module, Registrable):
+    """A subclass sets `output_dim`, the width of G."""
+
     output_dim: int
 
     def forward(self, passage: Encoded, question: Encoded) -> torch.Tensor:

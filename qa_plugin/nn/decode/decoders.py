@@ -38,6 +38,8 @@ class Decoder(torch.nn.Module, Registrable):
 
 @Decoder.register("qa_transformer")
 class TransformerDecoder(Decoder):
+    """Pre-norm blocks of causal self-attention, attention over the source, and feed-forward."""
+
     def __init__(
         self, input_dim: int, num_layers: int, num_heads: int, hidden_dim: int, dropout: float = 0.0
     ) -> None:

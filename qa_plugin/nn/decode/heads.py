@@ -41,6 +41,8 @@ def _product(part: torch.Tensor, weight: torch.Tensor, exact: bool) -> torch.Ten
 
 
 class HeadInput(NamedTuple):
+    """What a head reads, by the names of Seo et al. 2017."""
+
     fused: torch.Tensor  # G: (batch, steps, fused_dim)
     modelled: torch.Tensor  # M: (batch, steps, input_dim)
     mask: torch.Tensor

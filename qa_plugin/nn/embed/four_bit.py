@@ -15,6 +15,7 @@ def pack(table: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def unpack(packed: torch.Tensor, steps: torch.Tensor) -> torch.Tensor:
+    """The inverse of `pack`: (..., width / 2), (..., 1) -> (..., width)"""
     both = packed.float()
     high = (both / 16).floor()
     return (torch.cat([high, both - 16 * high], -1) - _MIDDLE) * steps.float()

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Optional
 
-from allennlp.common import Registrable
 from allennlp.data import Vocabulary
 from allennlp.models import Model
 
+from qa_plugin.archives.checking import is_our_model
 from qa_plugin.models.base import QaModel
 from qa_plugin.runtime.archives import (
-    Config,
     new_archive,
     opened,
     read_config,
@@ -32,11 +31,6 @@ class FromArchive(Model):
         if vocab and isinstance(model, QaModel):
             vars(vocab).update(vars(model.vocab))
         return model
-
-
-def is_our_model(config: Config) -> bool:
-    kind = Registrable._registry[Model].get(section(config["model"]).get("type", ""))
-    return kind is not None and issubclass(kind[0], QaModel)
 
 
 def make_self_contained(archive: Path, run: Path) -> None:
