@@ -25,6 +25,7 @@ CONFIGS = ROOT / "training_configs"
 SHIPPED = SHIPPED_ARCHIVE
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
 QA = str(Path(sys.executable).with_name("qa"))
+TINYROBERTA = "deepset/tinyroberta-squad2"
 SQUAD_TRAIN, SQUAD_DEV = "squad/train-v1.1.json.gz", "squad/dev-v1.1.json.gz"
 LOADED = re.compile(r"^(\S+ \S+) - INFO .* removing temporary unarchived model", re.MULTILINE)
 

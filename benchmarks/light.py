@@ -6,7 +6,7 @@ from statistics import median
 
 import qa_plugin
 from benchmarks import harness
-from benchmarks.pretrained import TINYROBERTA
+from benchmarks.harness import TINYROBERTA
 
 ASKED = "question='Who rang?', context='Ida slept while Bo rang twice.'"
 OURS = f"import sys, qa_plugin; assert qa_plugin.load(sys.argv[1])({ASKED})['answer'] == 'Bo'"

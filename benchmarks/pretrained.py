@@ -9,7 +9,6 @@ import qa_plugin
 from benchmarks import harness
 
 NAME = "distilbert/distilbert-base-cased-distilled-squad"
-TINYROBERTA = "deepset/tinyroberta-squad2"
 
 
 def archives(out: Path) -> dict[str, Path]:
@@ -68,7 +67,7 @@ def squad2(out: Path) -> None:
     for name, options in {"tinyroberta_int8": ["--int8"], "tinyroberta": []}.items():
         archive = out / name / "model.tar.gz"
         if not archive.exists():
-            command = "import", TINYROBERTA, *options, "--output", archive
+            command = "import", harness.TINYROBERTA, *options, "--output", archive
             harness.allennlp(*command, log=archive.with_name("making.log"))
         print(f"{name}: {100 * harness.evaluate(archive, data)['f1']:.2f} F1")
 
