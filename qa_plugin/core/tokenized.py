@@ -81,12 +81,11 @@ class TokenizedExample:
         return self.across_passages(answer.passage_index, span)
 
     def text(self, start: int, end: int) -> str:
-        first, last = self.characters(start, end)
-        return self.passages[self.passage_at(start)].text[first:last]
+        return self.answer(start, end).text
 
     def answer(self, start: int, end: int, score: float | None = None) -> Answer:
-        first, last = self.characters(start, end)
-        return Answer(self.text(start, end), first, last, self.passage_at(start), score)
+        index, (first, last) = self.passage_at(start), self.characters(start, end)
+        return Answer(self.passages[index].text[first:last], first, last, index, score)
 
     def to_json(self) -> dict[str, Any]:
         """AllenNLP's `sanitize` calls this."""

@@ -166,7 +166,7 @@ class Seq2seqEngine(Engine):
         self._model.check(tokenized := self._reader.tokenize(example))
         return tokenized
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def predict(self, examples: Examples, top_k: Sequence[int]) -> list[Prediction]:
         batch = QuestionBatch(examples, self._reader.token_indexers)
         _, n_best = self._model.run(batch, with_loss=False, search=True)

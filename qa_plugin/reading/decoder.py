@@ -114,11 +114,12 @@ class SpanDecoder:
         for searched, (start, end) in enumerate(spans.ranked(self.max_answer_tokens)):
             first, last = example.characters(start, end)
             if last - first <= MAX_ANSWER_CHARACTERS or end - start == 1:
-                text = example.text(start, end)
+                index = example.passage_at(start)
+                text = example.passages[index].text[first:last]
                 if text not in answers:
                     others = (m for m in example.find(text) if m[1] <= start or end <= m[0])
                     highest = min(highest, spans.probability(chain([(start, end)], others)))
-                    answers[text] = example.answer(start, end, highest)
+                    answers[text] = Answer(text, first, last, index, highest)
             if len(answers) == top_k or (answers and searched >= MAX_SPANS_SEARCHED):
                 break
         return list(answers.values())

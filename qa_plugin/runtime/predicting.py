@@ -85,7 +85,7 @@ def _results_file(output: str) -> Iterator[IO[str]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with opener_for(output)(path, "wt", encoding="utf-8") as file:
-                file.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
+                file.reconfigure(line_buffering=new or is_stream(output))  # type: ignore[attr-defined]
                 yield file
         except InputError:
             if new and not path.stat().st_size:
