@@ -1,4 +1,4 @@
-"""The README's install in clean environments: from a wheel and from a git URL, on each Python."""
+"""The README's installs in clean environments, on each Python: a wheel, a git URL, and slim."""
 
 import argparse
 import json
@@ -34,6 +34,14 @@ def check(python: str, source: str, folder: Path) -> str:
         return done.stdout.strip()
 
     run([python, "-m", "venv", "venv"])
+    if source.endswith("slim"):
+        run(["pip", "install", source])
+        alone = run(["python", "-I", str(ROOT / "tests/slim_install.py")])
+        run(["pip", "install", "transformers>=5"])
+        run("pip check")
+        exported = ROOT / "tests/released/exported_imported.tar.gz"
+        run(["qa", "predict", str(exported), str(ROOT / "fixtures/questions.jsonl")])
+        return f"{run('python --version')}: {alone}; it also answers beside transformers 5"
     run(["pip", "install", "--no-compile", f"qa_plugin[serve] @ {source}"])
     if "3.10" not in (version := run("python --version")):
         run(f"pip {COMPLETION}")
@@ -57,7 +65,7 @@ def ask_server(allennlp: Path, experiment: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pythons", nargs="+", help="interpreters")
-    parser.add_argument("--only", choices=["wheel", "git"])
+    parser.add_argument("--only", choices=["wheel", "git", "slim"])
     args = parser.parse_args()
     os.environ.pop("PYTHONPATH", None)
     # What is committed. Older pips refuse a URL without a host beside extras.
@@ -66,6 +74,7 @@ def main() -> None:
         build = "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", built, url
         subprocess.run([sys.executable, *build], check=True)
         sources = {"wheel": next(Path(built).glob("*.whl")).as_uri(), "git": url}
+        sources["slim"] = f"{url}#subdirectory=slim"
         for python in args.pythons:
             for name in [args.only] if args.only else sources:
                 with TemporaryDirectory() as folder:

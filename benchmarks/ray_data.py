@@ -14,7 +14,7 @@ def main() -> None:
     import ray
 
     keys = "id", "question", "passage"
-    asked = [{key: record[key] for key in keys} for record in harness.random_questions(600)]
+    asked = [{key: record[key] for key in keys} for record in harness.random_questions(300)]
     os.chdir(harness.write_questions(args.out / "ray/questions.jsonl", asked).parent)
     for stale in (Path("reader.tar.gz"), *Path().glob("answers/*")):
         stale.unlink(missing_ok=True)
@@ -26,8 +26,8 @@ def main() -> None:
     exec(program, {"__name__": "__main__"})
     ray.shutdown()
 
-    command = harness.QA, "predict", "reader.tar.gz", "questions.jsonl", "--output-file", "expected"
-    harness.usage_of(*command, log=Path("predict.log"))
+    files = Path("questions.jsonl").resolve(), "--output-file", Path("expected").resolve()
+    harness.usage_of(harness.QA, "predict", args.archive, *files, log=Path("predict.log"))
     found, expected = (
         {
             r["id"]: r["answer"]

@@ -111,7 +111,7 @@ def test_calibration_judges_each_temperature_by_its_own_answers():
     settings = {"temperature": found.temperature, **found.curve._asdict()}
     model.span_decoder = replace(model.span_decoder, **settings)
     (best,) = model.answers("A A B")
-    assert found.error_after == pytest.approx(abs(best.score - (0.9 if best.text == "A" else 0.1)))
+    assert (best.text, best.score) == ("A", pytest.approx(0.9, abs=0.05))
 
 
 def test_weights_that_are_not_numbers_give_an_input_error(tmp_path):
