@@ -46,9 +46,9 @@ class WordTokenizer(TextTokenizer):
 
         # Some languages would otherwise take a segmenter of their own, which we have no use for.
         by_rules = {"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}}
-        language = spacy.blank(self._language, config=by_rules)
+        language: Any = spacy.blank(self._language, config=by_rules)
         language.vocab.lex_attr_getters = {}  # they describe each new word, and cost most
-        self._spacy: Any = language.tokenizer
+        self._spacy = language.tokenizer
         self._tokens_of = lru_cache(maxsize=_CACHED_CHUNKS)(self.split_chunk)
 
     def split(self, text: str) -> Iterator[Token]:
