@@ -83,6 +83,13 @@ def test_a_bare_name_imports_no_module(evil, tmp_path, monkeypatch, key):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_key_that_is_trusted_on_a_tokenizer_is_trusted_nowhere_else(evil):
+    indexers = {"type": "qa_word", "codes": "os.getcwd"}
+    assert_refused(
+        evil("dataset_reader.token_indexers", indexers, RELEASED / "span.tar.gz"), "refused"
+    )
+
+
 def test_the_same_holds_in_an_ensemble_an_import_and_from_archive(
     allennlp, evil, makes_a_folder, tmp_path
 ):

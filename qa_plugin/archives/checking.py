@@ -27,7 +27,11 @@ READERS = "dataset_reader", "validation_dataset_reader"
 # Loading and `evaluate` build these. The trainer and the data's paths are only a record.
 _BUILT = *READERS, "model", "data_loader", "validation_data_loader", "evaluation"
 _DROPPED_ON_LOADING = "pretrained_file", "initializer"  # by AllenNLP, from the model's objects
-_CARRIED = {"model_name": TOKENIZER_IN_ARCHIVE, "codes": CODES_IN_ARCHIVE}  # by our tokenizers
+# Where our tokenizers came from. They read the archive's copy instead.
+_CARRIED = {
+    ("qa_pretrained", "model_name"): TOKENIZER_IN_ARCHIVE,
+    ("qa_bpe", "codes"): CODES_IN_ARCHIVE,
+}
 _NEVER = "trust_remote_code", "serialization_dir"
 # The arguments by which AllenNLP's own parts name a model to download.
 _DOWNLOADED = re.compile(r"\w*model_name|(transformer|pretrained|bert)_model|(options|weight)_file")
@@ -38,12 +42,13 @@ Key = tuple[Any, ...]  # a path into the config
 def check_config(config: Config, folder: Path, overrides: Config, *, ours: bool) -> None:
     """Another's archive may still name a Hugging Face model, on which it was built."""
     for key, value, parent in _settings(config):
-        dotted, name = ".".join(map(str, key)), key[-1]
-        if any(f"{dotted}.".startswith(f"{chosen}.") for chosen in overrides):
+        path, name = list(map(str, key)), key[-1]
+        if any(path[: chosen.count(".") + 1] == chosen.split(".") for chosen in overrides):
             continue
-        is_ours = str(parent.get("type")).startswith("qa_")
-        if is_ours and name in _CARRIED and (folder / _CARRIED[name]).exists():
+        carried = key[1:-1] == ("tokenizer",) and _CARRIED.get((str(parent.get("type")), name))
+        if carried and (folder / carried).exists():
             continue
+        dotted = ".".join(path)
         if name in _NEVER or (isinstance(value, str) and _names_code(name, value, parent)):
             raise InputError(f"refused: {dotted} is {value!r}, which is no registered part")
         if isinstance(value, str) and (is_url(value) or (ours and _downloads(name, value, parent))):
@@ -124,7 +129,9 @@ def _classes_named(name: str) -> list[type]:
     module, _, attribute = name.rpartition(".")
     imported = vars(sys.modules[module]).get(attribute) if module in sys.modules else None
     is_part = isinstance(imported, type) and issubclass(imported, FromParams)
-    return [*registered, imported] if is_part else registered  # type: ignore[list-item]
+    if is_part and not imported.__module__.startswith(("allennlp.commands", "allennlp.training")):
+        return [*registered, imported]  # type: ignore[list-item]
+    return registered
 
 
 def _is_the_users(part: Config) -> bool:

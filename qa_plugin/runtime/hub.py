@@ -13,7 +13,7 @@ from qa_plugin.core.version import VERSION
 from qa_plugin.runtime.exported import DECODER_KEYS
 from qa_plugin.runtime.options import LoadOptions
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("qa_plugin.progress")  # which even a quiet command shows
 
 _SETTINGS_OF_AN_EXPORT = tuple(
     f"model.{key}" for key in {"windows", *DECODER_KEYS} - {"cloze", "no_answer"}
