@@ -26,8 +26,7 @@ def own_cache(tmp_path_factory):
     """Hugging Face checkpoints are converted into a cache, which must not be the user's."""
     folder = str(tmp_path_factory.mktemp("assets"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HF_ASSETS_CACHE", folder)
-        patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", folder, raising=False)
+        patch.setenv("QA_CACHE", folder)
         yield
 
 

@@ -36,20 +36,21 @@ def converted(name: str, options: LoadOptions) -> Optional[Path]:
 
 def _cached_archive(name: str, no_answer: Optional[bool], download: bool = False) -> Optional[Path]:
     """Where its conversion belongs. The name changes whenever the checkpoint's files do."""
-    import huggingface_hub as hub
-
     if Path(name).is_dir():
         files = [
             (path.name, path.stat()) for path in sorted(Path(name).iterdir()) if path.is_file()
         ]
         identity = [Path(name).resolve(), [(n, s.st_size, s.st_mtime_ns) for n, s in files]]
     else:
+        import huggingface_hub as hub
+
         try:  # the path holds the revision
             identity = [hub.hf_hub_download(name, "config.json", local_files_only=not download)]
         except (OSError, ValueError):
             return None
     digest = hashlib.sha256(repr([identity, no_answer, VERSION]).encode()).hexdigest()
-    return Path(hub.cached_assets_path("qa_plugin"), f"{Path(name).name}-{digest[:16]}.tar.gz")
+    cache = Path(os.environ.get("QA_CACHE") or "~/.cache/qa_plugin").expanduser().absolute()
+    return cache / f"{Path(name).name}-{digest[:16]}.tar.gz"
 
 
 def _convert(name: str, archive: Path, no_answer: Optional[bool]) -> bool:
@@ -58,6 +59,11 @@ def _convert(name: str, archive: Path, no_answer: Optional[bool]) -> bool:
     command = [sys.executable, "-m", "qa_plugin", "import", "--int8", "--force", *abstention]
     ours = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
     logger.info("Converting %s, which is done only once", name)
+    try:
+        archive.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        logger.info("It runs on torch instead: %s", error)
+        return False
     done = subprocess.run(
         [
             *command,
