@@ -234,9 +234,9 @@ def _mend_reduce_on_plateau() -> None:
 _train_worker = train._train_worker
 
 
-def _train_worker_as(ours: bool, quiet: bool, *args: Any, **kwargs: Any) -> Any:
+def _train_worker_of_qa(quiet: bool, *args: Any, **kwargs: Any) -> Any:
     """A process of a distributed run starts afresh, and would know neither us nor the role."""
-    if ours and not ROLE.command:
+    if not ROLE.command:
         become_command(quiet=quiet, ours=True)
         _prepare_for_qa()
     return _train_worker(*args, **kwargs)
@@ -248,7 +248,7 @@ def _prepare_for_qa() -> None:
         return
     # allennlp-models downloads NLTK's data on import, for a metric that nothing here uses.
     nltk.download = lambda *_, **__: False
-    train._train_worker = partial(_train_worker_as, ROLE.ours, ROLE.quiet)
+    train._train_worker = partial(_train_worker_of_qa, ROLE.quiet)
 
 
 def _restore_console_after_training_starts() -> None:

@@ -4,7 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -44,16 +44,11 @@ def open_text(path: StrPath) -> Iterator[IO[str]]:
         yield file
 
 
-def with_locations(lines: Iterable[str], name: StrPath) -> Iterator[tuple[str, str]]:
-    """Each line without its end, after its location as error messages give it."""
-    for number, line in enumerate(lines, 1):
-        yield f"{name}, line {number}", line.rstrip("\r\n")
-
-
 def unchecked_lines(path: StrPath) -> Iterator[tuple[str, str]]:
     """For parsers that call `check_line` themselves, so that one bad line costs no other."""
     with open_text(path) as file:
-        yield from with_locations(file, path)
+        for number, line in enumerate(file, 1):
+            yield f"{path}, line {number}", line.rstrip("\r\n")
 
 
 def numbered_lines(path: StrPath) -> Iterator[tuple[str, str]]:

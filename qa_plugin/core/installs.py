@@ -10,6 +10,7 @@ from qa_plugin.core.errors import InputError
 
 INSTALL_FULL = "pip install '.[serve]'"
 INSTALL_ALLENNLP = "pip install --no-deps allennlp==2.10.1 allennlp-models==2.10.1"
+ONNX_MODULES = "onnx", "onnxruntime"  # what tracing a network needs
 
 
 def has_training_half() -> bool:

@@ -9,7 +9,7 @@ import torch
 
 from qa_plugin.core.alignment import Alignment
 from qa_plugin.core.errors import InputError, first_line
-from qa_plugin.core.installs import is_installed, require
+from qa_plugin.core.installs import ONNX_MODULES, is_installed, require
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
 from qa_plugin.data.batch import RowTensors, Texts
@@ -20,7 +20,6 @@ from qa_plugin.reading.rows import Rows, make_rows, rows_of
 from qa_plugin.reading.scorer import Logits
 from qa_plugin.runtime.onnx import OnnxScorer, graph_inputs
 
-ONNX_MODULES = "onnx", "onnxruntime"
 TOLERANCE = 1e-2  # on logits; a shape that tracing froze is off by far more
 
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Optional
 
-from qa_plugin.core.installs import has_training_half, is_installed
+from qa_plugin.core.installs import ONNX_MODULES, has_training_half, is_installed
 from qa_plugin.core.version import VERSION
 from qa_plugin.runtime.exported import DECODER_KEYS
 from qa_plugin.runtime.options import LoadOptions
@@ -28,7 +28,7 @@ def converted(name: str, options: LoadOptions) -> Optional[Path]:
     archive = _cached_archive(name, options.no_answer)
     if archive and archive.exists():
         return archive
-    if not (has_training_half() and is_installed("onnx", "onnxruntime")):
+    if not (has_training_half() and is_installed(*ONNX_MODULES)):
         return None
     archive = archive or _cached_archive(name, options.no_answer, download=True)
     return archive if archive and _convert(name, archive, options.no_answer) else None
