@@ -1,7 +1,18 @@
 """What both installs need, declared once. `make pins` derives requirements.txt from this."""
 
+# Reading documents. Each is imported only when a file of its kind is met.
+CONVERTERS = [
+    "docutils>=0.21",
+    "mammoth>=1.11",  # from then on it can be told to open no other file
+    "markdown-it-py>=3",
+    "mdit-py-plugins>=0.4.1",
+    "pypdfium2>=5",
+    "PyYAML",
+    "selectolax>=1",
+]
 # Answering with an exported archive: all that the slim install has, with ONNX_RUNTIME and SERVE.
 LIGHT = [
+    *CONVERTERS,
     "bm25s",
     "huggingface-hub",
     "jinja2",
@@ -61,4 +72,4 @@ CURRENT = [
 
 REGISTERING = ["wrapt"]  # it tells us when AllenNLP is imported
 
-TOOLS = ["hypothesis", "import-linter", "matplotlib", "mypy", "playwright", "ruff"]
+TOOLS = ["hypothesis", "import-linter", "matplotlib", "mypy", "playwright", "pytest-xdist", "ruff"]

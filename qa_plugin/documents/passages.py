@@ -1,98 +1,97 @@
-"""Passages from a user's documents, each with its source."""
+"""A file or a text as passages, each of which knows its place."""
 
-import logging
-import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import Path
+from typing import cast
 
-from more_itertools import constrained_batches
-
-from qa_plugin.core.errors import InputError, located
-from qa_plugin.core.files import numbered_lines
+from qa_plugin.core.errors import InputError
+from qa_plugin.core.files import StrPath, check_text
 from qa_plugin.core.types import Passage
-from qa_plugin.formats.records import expect, first_of, id_of
-from qa_plugin.formats.squad import json_records
-from qa_plugin.text.sentences import SENTENCE
+from qa_plugin.documents.converters import formats
+from qa_plugin.documents.converters.parts import Document, Part
+from qa_plugin.documents.converters.records import records_in
+from qa_plugin.documents.cutting import groups_of
+from qa_plugin.documents.folders import files_in
+from qa_plugin.documents.sections import sections_of, title_of
+from qa_plugin.documents.types import Block, BlockKind, DocumentPassage
 
-logger = logging.getLogger(__name__)
+LONGEST_RECORD = 2000  # its maker meant it as one passage, so it is cut later than other text
 
-TEXT_SUFFIXES = {".txt", ".md", ".markdown"}
-JSON_SUFFIXES = {".json", ".jsonl"}
+_BLANK_LINE = re.compile(r"\n\s*\n")
 
-PASSAGE_CHARACTERS = 1200  # short paragraphs are joined up to this
-LONGEST_PASSAGE = 4000  # longer ones are cut between sentences
 
-_PARAGRAPH = re.compile(r"\S.*?(?=\n\s*\n|\Z)", re.DOTALL)
+def passages_of(path: StrPath, name: str) -> list[DocumentPassage]:
+    """If there are none, an `InputError` gives the reason, without the file's name."""
+    file = Path(path)
+    try:
+        form = formats.format_of(file.name)
+        if form.converter == "records":
+            formats.check_size(file, form)
+            passages = list(_from_records(file, name))
+        else:
+            passages = list(_from(formats.document_of(formats.content_of(file, form), form), name))
+    except InputError as error:
+        raise InputError(str(error).removeprefix(str(file)).lstrip(":, ")) from None
+    if not passages:
+        raise InputError("it holds no text")
+    return passages
+
+
+def passages_of_text(text: str, name: str) -> list[DocumentPassage]:
+    """As plain text, unless the name ends like that of a Markdown, HTML, RST or CSV file."""
+    check_text(text)
+    document = formats.document_of(text.removeprefix("\ufeff"), formats.text_format_of(name))
+    return list(_from(document, name))
+
+
+def _from(document: Document, name: str) -> Iterator[DocumentPassage]:
+    title = title_of(document) or _in_words(name)
+    last: DocumentPassage | None = None
+    for headings, parts in sections_of(document, title):
+        for group in groups_of(parts):
+            is_next = last and (last.headings, last.blocks[-1].kind) == (headings, group[0].kind)
+            continues = bool(is_next) and group[0].kind != "paragraph"
+            last = _passage(group, name, title, headings=headings, continues=continues)
+            yield last
+
+
+def _from_records(path: Path, name: str) -> Iterator[DocumentPassage]:
+    untitled = _in_words(name)
+    for record in records_in(path):
+        lines = () if record.line is None else ((0, record.line),)
+        texts = filter(None, map(str.strip, _BLANK_LINE.split(record.text)))
+        for group in groups_of((Part("paragraph", text, lines) for text in texts), LONGEST_RECORD):
+            yield _passage(group, name, record.title or untitled, record=record.name)
+
+
+def _passage(
+    parts: list[Part],
+    name: str,
+    title: str,
+    *,
+    headings: tuple[str, ...] = (),
+    record: str | None = None,
+    continues: bool = False,
+) -> DocumentPassage:
+    blocks, start = [], 0
+    lines: list[tuple[int, int]] = []
+    for part in parts:
+        blocks.append(Block(cast(BlockKind, part.kind), start, start + len(part.text)))
+        lines += [(start + offset, line) for offset, line in part.lines]
+        start += len(part.text) + 1
+    text, page = "\n".join(part.text for part in parts), parts[0].page
+    return DocumentPassage(
+        text, name, title, headings, tuple(blocks), page, tuple(lines), record, continues
+    )
+
+
+def _in_words(name: str) -> str:
+    """Such as "sick leave" for "docs/sick-leave.md". The ".0" of "Apache-2.0" is no suffix."""
+    stem = re.sub(r"\.[A-Za-z]{1,8}$", "", formats.uncompressed(name).name)
+    return re.sub(r"[-_\s]+", " ", stem).strip()
 
 
 def passages_in(source: str) -> list[Passage]:
-    """From a file or a folder of them: text, Markdown, JSON Lines or SQuAD."""
-    paths = _files_in(Path(source)) if Path(source).is_dir() else [source]
-    # Indexes get served and passed around, so a source is named from the given folder on.
-    above = str(PurePath(source).parent).rstrip(os.sep) + os.sep
-    passages: dict[str, Passage] = {}
-    for path in paths:
-        for passage in _from_json(path) if _suffix(path) in JSON_SUFFIXES else _from_text(path):
-            passages.setdefault(
-                passage.text, replace(passage, id=str(passage.id).removeprefix(above))
-            )
-    if not passages:
-        raise InputError(f"{source}: found no text; .txt, .md, .json and .jsonl files are read")
-    return list(passages.values())
-
-
-def _files_in(folder: Path) -> list[str]:
-    """What an index holds gets served, so it takes nothing hidden and nothing from elsewhere."""
-    root, files = folder.resolve(), []
-    for path in sorted(folder.rglob("*")):
-        wanted = _suffix(path) in TEXT_SUFFIXES | JSON_SUFFIXES
-        if _is_hidden(path.relative_to(folder)) or not (wanted or path.is_dir()):
-            continue
-        target = Path(os.path.realpath(path))
-        if not target.is_relative_to(root):
-            logger.warning("Skipped %s: it is a link that leads out of the folder", path)
-        elif _is_hidden(target.relative_to(root)):
-            logger.warning("Skipped %s: it is a link to something hidden", path)
-        elif path.is_file():
-            files.append(str(path))
-    return files
-
-
-def _is_hidden(path: PurePath) -> bool:
-    return any(part.startswith(".") for part in path.parts)
-
-
-def _suffix(path: str | PurePath) -> str:
-    return PurePath(re.sub(r"\.(gz|bz2|xz)$", "", str(path).lower())).suffix
-
-
-def _from_text(path: str) -> Iterator[Passage]:
-    text = "\n".join(line for _, line in numbered_lines(path))
-    line, counted = 1, 0
-    for start, end in _cut(text):
-        line, counted = line + text.count("\n", counted, start), start
-        yield Passage(text[start:end], f"{path}, line {line}")
-
-
-def _from_json(path: str) -> Iterator[Passage]:
-    for entry in json_records(path):
-        record = entry.read()
-        with located(entry.location):
-            text = expect(first_of(record, "text", "context", "passage"), str, '"text"')
-            name = first_of({**record, "id": id_of(record)}, "id", "title")
-        source = entry.location if name is None else f"{entry.location}: {name}"
-        for start, end in _cut(text):
-            yield Passage(text[start:end], source)
-
-
-def _cut(text: str) -> Iterator[tuple[int, int]]:
-    units: list[re.Match[str]] = []
-    for paragraph in _PARAGRAPH.finditer(text):
-        fits = len(paragraph[0]) <= LONGEST_PASSAGE
-        units += [paragraph] if fits else SENTENCE.finditer(text, *paragraph.span())
-    for group in constrained_batches(
-        units, PASSAGE_CHARACTERS, None, lambda m: len(m[0]), strict=False
-    ):
-        yield group[0].start(), group[-1].end()
+    files, _ = files_in(source)
+    return [Passage(p.text, p.source_at(0)) for file in files for p in passages_of(*file)]
