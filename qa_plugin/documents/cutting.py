@@ -6,14 +6,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
-from more_itertools import constrained_batches, flatten, split_when
+from more_itertools import flatten, split_when
 
 from qa_plugin.documents.converters.parts import Part
 from qa_plugin.text.sentences import SENTENCE
 
 PASSAGE_CHARACTERS = 600  # about 90 words; blocks are joined up to this
 LONGEST_BLOCK = 900  # a longer paragraph or list is cut
-LONGEST_LEAD = 300  # of a paragraph that stays with what it announces
+SCRAP = 150  # less than this says too little alone, so it may overfill a passage
+LONGEST_LABEL = 50
+LONGEST_LEAD = 300  # of what stays with the block that it announces
 
 _CODE_LINE = re.compile(r"[^\n]{1,1000}")
 
@@ -21,8 +23,16 @@ _CODE_LINE = re.compile(r"[^\n]{1,1000}")
 def groups_of(parts: Iterable[Part], longest: int = LONGEST_BLOCK) -> Iterator[list[Part]]:
     pieces = flatten(_pieces(part, longest) for part in parts)
     units = flatten(_units(run, longest) for run in split_when(pieces, _ends_run))
-    for batch in constrained_batches(units, PASSAGE_CHARACTERS, get_len=_length, strict=False):
-        yield list(flatten(batch))
+    group: list[Part] = []
+    for unit in units:
+        lengths = _length(group), _length(unit)
+        room = LONGEST_BLOCK if min(lengths) < SCRAP else PASSAGE_CHARACTERS
+        if group and sum(lengths) > room:
+            yield group
+            group = []
+        group += unit
+    if group:
+        yield group
 
 
 def _pieces(part: Part, longest: int) -> Iterator[Part]:
@@ -57,16 +67,25 @@ def _ends_run(part: Part, following: Part) -> bool:
 
 
 def _leads(part: Part) -> bool:
-    """Such as "You will need:", or a question above its answer."""
-    return part.kind == "paragraph" and part.text.endswith((":", "?"))
+    """Such as "You will need:", a question above its answer, or a term above its meaning."""
+    if part.kind in ("item", "row"):
+        return False
+    return part.text.endswith((":", "?")) or (
+        len(part.text) < LONGEST_LABEL and part.text[-1] != "."
+    )
 
 
 def _units(run: list[Part], longest: int) -> list[list[Part]]:
-    """What no passage's edge may divide."""
+    """What no passage's edge may divide: all of a short run, or else each block with its lead."""
     if _length(run) <= longest:
         return [run]
-    first = 2 if _leads(run[0]) and len(run[0].text) <= LONGEST_LEAD else 1
-    return [run[:first], *([part] for part in run[first:])]
+    units = [run[:1]]
+    for part in run[1:]:
+        if _leads(units[-1][-1]) and _length(units[-1]) <= LONGEST_LEAD:
+            units[-1].append(part)
+        else:
+            units.append([part])
+    return units
 
 
 def _length(parts: list[Part]) -> int:

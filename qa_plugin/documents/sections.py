@@ -1,5 +1,6 @@
 """A document's title, and the headings above each of its blocks."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
@@ -24,9 +25,16 @@ def title_of(document: Document) -> str:
     """The one that is given, or else a first heading that stands above all others."""
     headings = [part for part in document.parts if part.kind == "heading"]
     if document.title or not headings or headings[0] not in document.parts[:_BEFORE_TITLE]:
-        return document.title[:LONGEST_HEADING]
+        # A web page's title often adds the site's name to its first heading.
+        own = (
+            h.text
+            for h in headings[:2]
+            if re.match(f"{re.escape(h.text)} [-–—|·] ", document.title)
+        )
+        return next(own, document.title)[:LONGEST_HEADING]
     first, *others = headings
-    is_above_all = first.level < min((other.level for other in others), default=LOWEST_LEVEL)
+    levels = [other.level for other in others if other.text != first.text]
+    is_above_all = first.level < min(levels, default=LOWEST_LEVEL)
     return first.text[:LONGEST_HEADING] if is_above_all else ""
 
 

@@ -24,6 +24,7 @@ MARK = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
 BULLET = re.compile(r"(?:[-*+–]\s|[•◦▪■●○‣·\uf0a7\uf0b7])\s*")  # the last two are Word's
 NUMBERING = re.compile(r"(?:\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+\.?)\s")
 
+_DECORATION = " _-=*~.•|"
 _BLANKS = re.compile(r"[\s\0]+")
 _LINE_START = re.compile(r"^[^\S\n]*(?=\S)")
 
@@ -45,7 +46,7 @@ def document(parts: Iterable[Part], title: str = "") -> Document:
     """Of the parts that hold text. Stops as soon as there is too much."""
     kept, characters = [], 0
     for each in parts:
-        if each.text:
+        if each.text.strip(_DECORATION) or (each.text and each.kind == "code"):
             kept.append(each)
             characters += len(each.text)
         if characters > MOST_CHARACTERS or len(kept) > MOST_PARTS:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from statistics import median_low
+from statistics import mean, median_low
 
 from more_itertools import flatten, split_when
 
@@ -24,11 +24,14 @@ from qa_plugin.documents.converters.pdf_lines import BREAK, Line, lines_of
 LARGER = 1.12  # than the body's type, for a heading
 WIDER = 1.2  # than the usual step from line to line, between paragraphs
 LONGEST_HEADING = 150
+LONGEST_TERM = 50  # a longer line without a full stop is part of a sentence
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _BROKEN_WORD = re.compile(rf"\b(\w*){BREAK} ?(\w*)")
+_DASHED_END = re.compile(r"(?<=\w-)\n")
 _CONTENTS_LINE = re.compile(r"(?:\. ?){5}\s*[\divx]+$")
 _PAGE_NUMBER = re.compile(r"\W*(page )?(\d{1,3}|[ivx]+)( ?(of|/) ?\d+)?\W*", re.IGNORECASE)
+_NO_HEADING = re.compile(r"[.,;]$|://|^www\.")
 _SENTENCE_END = re.compile(r"[.:!?][\"”’)]*\d{0,2}$")
 
 
@@ -37,6 +40,8 @@ def convert(data: bytes) -> Document:
     if not any(pages):
         raise InputError("it has no text, only pictures; a scan needs text recognition (OCR) first")
     pages = _without_running_heads(pages)
+    if mean(line.fixed for line in flatten(pages)) > 0.9:  # typewritten, and so not code
+        pages = [[line._replace(fixed=False) for line in page] for page in pages]
     lines = list(flatten(pages))
     sizes: Counter[float] = Counter()
     for line in lines:
@@ -76,7 +81,8 @@ def _margin(inwards: list[Line], running: list[bool]) -> list[Line]:
     count = [*running, False].index(False)
     for end in range(min(count, len(inwards) - 1), 0, -1):
         outer, inner = inwards[end - 1 : end + 1]
-        if abs(outer.baseline - inner.baseline) > 1.8 * outer.size:
+        gap = abs(outer.baseline - inner.baseline)
+        if gap > 1.8 * outer.size or outer.text == str(outer.page):
             return inwards[:end]
     return []
 
@@ -98,15 +104,17 @@ def _blocks(page: list[Line], step: float) -> Iterator[list[Line]]:
             return False
         if line.fixed and below.fixed:
             return not 0 < drop < 3 * step * line.size
+        goes_on = below.text[0].islower() and not (NUMBERING.match(below.text) or below.fixed)
+        is_unfinished = len(line.text) > LONGEST_TERM and not _SENTENCE_END.search(line.text)
+        if goes_on and is_unfinished and drop < 2 * step * line.size:
+            return False  # whatever the sizes say, which text recognition only guesses
         if BULLET.match(below.text) or drop > WIDER * step * line.size:
             return True
         if abs(line.size - below.size) > 1:
             return True
         if NUMBERING.match(below.text) and line.text.endswith((*".:;", " and", " or")):
             return True
-        if below.text[0].islower() and not NUMBERING.match(below.text) and not below.fixed:
-            return False
-        return drop < 0 or _stops_short(line, below, page)
+        return not goes_on and (drop < 0 or _stops_short(line, below, page))
 
     return split_when(page, ends_block)
 
@@ -121,14 +129,17 @@ def _stops_short(line: Line, below: Line, page: list[Line]) -> bool:
 
 def _part(block: list[Line], body_size: float, words: set[str]) -> Part:
     first = block[0]
+    # PDFium may give a footnote's number a line of its own.
+    block = [line for line in block if not (line.text.isdigit() and line.size < 0.85 * first.size)]
     if all(line.fixed for line in block):
         code = "\n".join(line.text for line in block).replace(BREAK, "-")
         return Part("code", code, page=first.page)
-    text = visible(" ".join(line.text for line in block))
+    text = visible(_DASHED_END.sub("", "\n".join(line.text for line in block)))
     text = _BROKEN_WORD.sub(lambda halves: _mended(halves[1], halves[2], words), text)
     if bullet := BULLET.match(text):
         return Part("item", text[bullet.end() :], page=first.page)
-    if first.size > LARGER * body_size and len(text) <= LONGEST_HEADING and text[-1] != ".":
+    is_large = first.size > LARGER * body_size
+    if is_large and len(text) <= LONGEST_HEADING and not _NO_HEADING.search(text):
         return Part("heading", text, level=-round(2 * first.size), page=first.page)
     if all(line.bold for line in block) and could_be_heading(text):
         return Part("heading", text, level=LOWEST_LEVEL, page=first.page)
@@ -141,4 +152,5 @@ def _mended(left: str, right: str, words: set[str]) -> str:
     if whole.lower() in words:
         return whole
     are_words = {left.lower(), right.lower()} <= words
-    return hyphenated if hyphenated.lower() in words or are_words or not right.islower() else whole
+    is_one_case = right.islower() or whole.isupper()
+    return hyphenated if hyphenated.lower() in words or are_words or not is_one_case else whole

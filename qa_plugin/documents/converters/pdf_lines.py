@@ -17,6 +17,8 @@ BREAK = "\x02"  # PDFium's sign for a hyphen at the end of a line
 _LINE = re.compile(rf"[^\s{BREAK}][^\r\n{BREAK}]*{BREAK}?")
 _BOLD = re.compile(r"bold|black|heavy|medi\b|cmbx", re.IGNORECASE)
 _FIXED = re.compile(r"mono(?!type)|courier|consol|menlo|nimbusmon|cmtt", re.IGNORECASE)
+# Where a footnote's number may stand. That of "10²" or "km²" is none.
+_NOTE_NUMBER = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=[.,;:)\"”])) ?\d{1,2}\b(?: (?=[.,;:]))?")
 _LETTER = re.compile(r"[^\W_]")
 
 
@@ -62,6 +64,12 @@ def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[Line]:
         samples = [letters[(len(letters) - 1) * quarter // 4] for quarter in range(5)]
         fonts = [_font(page, index) for index in samples]
         size, baseline = sorted(_size_and_baseline(page, index) for index in samples)[2]
+        for note in reversed(list(_NOTE_NUMBER.finditer(words))):
+            note_size, height = _size_and_baseline(
+                page, first + note.start() + len(note[0].rstrip()) - 1
+            )
+            if note_size < 0.85 * size and height > baseline + size / 8:
+                words = words[: note.start()] + words[note.end() :]
         yield Line(
             words.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),  # joins pairs
             number,

@@ -23,10 +23,12 @@ WIDEST_WRAP = 120
 
 _CHUNK = re.compile(r"(?:^[^\S\n]*\S.*\n?)+", re.MULTILINE)  # lines between blank ones
 _RULE = re.compile(r"\s*([-=~*_#])\1{2,}\s*")
+_QUESTION = re.compile(r"Q\d*[:.]\s.{1,190}\?", re.DOTALL)
+_BOXED = re.compile(r"^([*#])(?=[ *#])(.{40,}[ *#])\1$", re.MULTILINE)
 
 
 def convert(text: str) -> Document:
-    return document(_parts(text))
+    return document(_parts(_BOXED.sub(r"\2", text)))
 
 
 def _parts(text: str) -> Iterator[Part]:
@@ -37,7 +39,7 @@ def _parts(text: str) -> Iterator[Part]:
         line, counted = line + text.count("\n", counted, chunk.start()), chunk.start()
         if before and _is_code(chunk[0], before[0]):
             yield part("code", marked(dedent(chunk[0]), line))
-        elif after and _is_numbered_heading(chunk[0].strip(), before and before[0], after[0]):
+        elif after and _is_heading(chunk[0].strip(), before[0] if before else "", after[0]):
             yield part("heading", marked(chunk[0], line), LOWEST_LEVEL)
         else:
             yield from _blocks(chunk[0].rstrip().split("\n"), line)
@@ -60,13 +62,14 @@ def _blocks(lines: list[str], number: int) -> Iterator[Part]:
 
 def _ends_block(line: str, following: str) -> bool:
     """As opposed to a line that was wrapped."""
+    hangs = BULLET.match(line.lstrip()) and _indent(following) > _indent(line)
     line, following = line.rstrip(), following.strip()
     if BULLET.match(following) or _RULE.fullmatch(line) or _RULE.fullmatch(following):
         return True
     if NUMBERING.match(following) and (NUMBERING.match(line.lstrip()) or line[-1] in ".:;"):
         return True
     first_word = following.partition(" ")[0]
-    if first_word[0].islower() and not first_word.endswith(":"):
+    if hangs or (first_word[0].islower() and not first_word.endswith(":")):
         return False
     return len(line) + len(first_word) < NARROWEST_WRAP or len(line) > WIDEST_WRAP
 
@@ -79,9 +82,12 @@ def _is_code(chunk: str, before: str) -> bool:
     return last_line.endswith(":") and _indent(chunk) > _indent(last_line) and not is_prose
 
 
-def _is_numbered_heading(text: str, before: str | None, after: str) -> bool:
-    """Such as "2. Installing", unless it is one of a list."""
-    in_list = any(NUMBERING.match(other.lstrip()) for other in (before or "", after))
+def _is_heading(text: str, before: str, after: str) -> bool:
+    """A question in a FAQ; or such as "2. Installing", unless it is one of a list."""
+    if _QUESTION.fullmatch(text):
+        return True
+    others = [after] if _RULE.fullmatch(before.rstrip().rpartition("\n")[2]) else [before, after]
+    in_list = any(NUMBERING.match(other.lstrip()) for other in others)
     is_numbered = text[0].isdigit() and NUMBERING.match(text) is not None
     return is_numbered and "\n" not in text and could_be_heading(text) and not in_list
 

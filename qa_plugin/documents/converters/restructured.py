@@ -40,20 +40,25 @@ _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "ipython"}
 _NO_TEXT = re.compile(
     r"(literal)?include|raw|toctree|index|highlight|image|(current|auto)?module|default-\w+"
 )
+_LINES_SEARCHED = 20
+_TITLE_FIELD = re.compile(r"[Tt]itle: (.+)")
 _NEW_ROLE = re.compile(r"(\.\. +(?:default-)?role)::", re.IGNORECASE)
 _ROLE = re.compile(r"(?::[\w:.+-]+:)?`[~!]?(.*?)(?:\s<[^<>]*>)?`_*", re.DOTALL)
 
 
 def convert(text: str) -> Document:
     # docutils would keep a new role for the whole process, so its definition becomes a comment.
-    return from_marked_html(_html_of(_NEW_ROLE.sub(r"\1", text), 0))
+    parts = from_marked_html(_html_of(_NEW_ROLE.sub(r"\1", text), 0)).parts
+    titles = (_TITLE_FIELD.fullmatch(part.text) for part in parts[:5])
+    return Document(parts, next((title[1] for title in titles if title), ""))
 
 
 def _html_of(text: str, lines_before: int) -> str:
     settings = get_default_settings(Parser)  # which reads no docutils.conf
     vars(settings).update(_SETTINGS, line_length_limit=len(text) * 8)
     tree = new_document("", settings)
-    Parser().parse(text, tree)
+    Parser(rfc2822=True).parse(text, tree)  # a file may open with "Name: value" lines
+    tree["lines"] = text.split("\n")
     return _html(tree, lines_before, 0)
 
 
@@ -75,15 +80,23 @@ def _html(node: nodes.Node, lines_before: int, depth: int) -> str:
 
 
 def _text_block(node: nodes.Element, lines_before: int, depth: int) -> str:
-    text, line, tag = _text(node), node.line, _TAGS.get(node.tagname, "p")
+    tag = "pre" if isinstance(node, nodes.FixedTextElement) else _TAGS.get(node.tagname, "p")
     if isinstance(node, nodes.title) and isinstance(node.parent, nodes.section):
-        tag, line = f"h{min(depth, 6)}", line and line - 1  # docutils gives the underline's
-    elif isinstance(node, nodes.FixedTextElement):
-        tag = "pre"
-    while line is None and node.parent is not None:
-        node = node.parent
-        line = node.line
-    return f"<{tag}>{marked(escape(text), lines_before + (line or 1))}</{tag}>"
+        tag = f"h{min(depth, 6)}"
+    return f"<{tag}>{marked(escape(_text(node)), lines_before + _line(node))}</{tag}>"
+
+
+def _line(node: nodes.Element) -> int:
+    """docutils knows only roughly where a block starts, so its source is looked for nearby."""
+    known = node
+    while known.line is None and known.parent is not None:
+        known = known.parent
+    rough, source = known.line or 1, node.document["lines"] if node.document else []
+    own = [line.strip() for line in (node.rawsource or node.astext()).split("\n")]
+    reach = len(own) + _LINES_SEARCHED
+    nearby = range(max(rough - reach, 1), min(rough + reach, len(source) - len(own) + 1) + 1)
+    found = (n for n in nearby if all(line in source[n - 1 + i] for i, line in enumerate(own)))
+    return min(found, key=lambda line: abs(line - rough), default=rough)
 
 
 def _text(node: nodes.Node) -> str:
@@ -117,5 +130,5 @@ def _unparsed(message: nodes.system_message, lines_before: int) -> str:
         return f"<pre>{marked(escape(body), line_of_body)}</pre>"
     if _NO_TEXT.fullmatch(name):
         return ""
-    label = f"<p>{marked(escape(f'{name}: {argument}'), line)}</p>" if argument else ""
-    return label + _html_of(body, line_of_body - 1)
+    label = f"{name}: {argument}".replace("`", "") if argument else ""
+    return f"<p>{marked(escape(label), line)}</p>" + _html_of(body, line_of_body - 1)

@@ -24,7 +24,7 @@ Found = tuple[Kind, str, int]  # a kind, its marked text, and a heading's level
 _UNREAD = """
     script, style, template, noscript, iframe, object, svg, canvas, video, audio, select, rt,
     annotation, del, s, [hidden], [aria-hidden=true], [style*="display:none" i],
-    [style*="display: none" i], nav, [role=navigation], [role=search], #toc, .toc
+    [style*="display: none" i], nav, [role=navigation], [role=search], #toc, .toc, pre button
 """
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCK_NAMES = """
@@ -35,7 +35,11 @@ _BLOCKS = set(_BLOCK_NAMES.split())
 _TEXT_BETWEEN_TAGS = re.compile(r"(?:\A|(?<=>))(?:[^<]+|<(?![a-zA-Z/!?]))+")
 _SIGNS = {"#", "¶", "§", "↑", "↩", "^", "🔗"}  # of a link to a heading, or back from a note
 _EDIT_LINK = re.compile(r"\[[^a-zA-Z\[]*edit[^\[\]]*\]$")  # beside a wiki's headings
-_FEWEST_CONTENTS = 5  # fewer links into the page may well be a list that says something
+_MAIN = "main, [role=main]"
+_MENUS = "header ul, footer ul, aside ul"
+_OUTSIDE_MAIN = "ul:not(main ul, [role=main] ul)"
+_INWARD_LINK = "a[href^='#']"
+_FEWEST_LINKS = 5  # of a menu or a table of contents; a shorter list may well say something
 
 
 def convert(text: str) -> Document:
@@ -59,6 +63,9 @@ def from_marked_html(html: str) -> Document:
     for node in reversed(tree.css(_UNREAD)):
         if node.tag not in ("html", "body"):  # which some pages hide until a script has run
             node.decompose()
+    for node in reversed(tree.css(_MENUS if tree.css_first(_MAIN) is None else _OUTSIDE_MAIN)):
+        if _is_all_links(node, "a"):
+            node.decompose()
     for node in reversed(tree.css("a[href*='#'], sup, ul, ol")):
         if _is_signpost(node):
             node.decompose()
@@ -70,13 +77,15 @@ def _is_signpost(node: Node) -> bool:
     """A link that is only a sign, a footnote's number, or a table of contents."""
     if node.tag == "a":
         return visible(node.text()) in _SIGNS
-    links = node.css("a[href^='#']")
     if node.tag == "sup":
-        return bool(links)
-    if len(links) < _FEWEST_CONTENTS:
-        return False
+        return node.css_first(_INWARD_LINK) is not None
+    return _is_all_links(node, _INWARD_LINK)
+
+
+def _is_all_links(node: Node, selector: str) -> bool:
+    links = node.css(selector)
     linked = sum(len(visible(link.text())) + 1 for link in links)
-    return linked >= 0.9 * len(visible(node.text()))
+    return len(links) >= _FEWEST_LINKS and linked >= 0.9 * len(visible(node.text()))
 
 
 class _Walker:
@@ -121,6 +130,8 @@ class _Walker:
         elif node.tag == "pre":
             for line_break in node.css("br"):
                 line_break.replace_with("\n")
+            for variant in node.css("code + code"):
+                variant.insert_before("\n")
             yield "code", node.text(), 0
         elif node.tag == "table":
             for row in rows_of(node, _one_line):
