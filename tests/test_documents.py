@@ -188,6 +188,12 @@ def test_a_missing_converter_is_named(read, monkeypatch):
         read("a.md", "Text.")
 
 
+def test_records_are_limited(read, monkeypatch):
+    monkeypatch.setattr("qa_plugin.documents.passages.MOST_PASSAGES", 2)
+    with pytest.raises(InputError, match="over 2 passages"):
+        read("a.jsonl", "\n".join(json.dumps({"text": text}) for text in "abc"))
+
+
 def test_a_table_cannot_outgrow_the_limit_by_its_column_names(read, monkeypatch):
     monkeypatch.setattr(parts, "MOST_CHARACTERS", 5000)
     with pytest.raises(InputError, match="too large"):
@@ -254,9 +260,9 @@ echo <a> {{ b }}
 """
 
 
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
-def test_markdown_is_its_visible_text(read, saved):
-    passages = read("a.md", saved(MARKDOWN))
+@pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+def test_markdown_is_its_visible_text(read, start, newline):
+    passages = read("a.md", start + MARKDOWN.replace("\n", newline))
     assert blocks(passages) == [
         ("row", "floor: third"),
         (
@@ -289,6 +295,11 @@ def test_every_word_of_a_long_paragraph_knows_its_line(read, name, start):
     assert [source_of(f"w{n}x", passages) for n in numbers] == [
         f"{name}, line {n}" for n in numbers
     ]
+
+
+def test_a_placeholder_in_markdown_is_no_tag(read):
+    text = "Give a <title> in <b>bold</b>.\n\nThen stop."
+    assert texts(read("a.md", text)) == ["Give a <title> in bold.", "Then stop."]
 
 
 def test_html_is_its_visible_text(read):
@@ -341,7 +352,7 @@ def test_a_row_is_read_with_its_column_names(read, rows, expected):
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")
-@pytest.mark.parametrize("above", [[], [["Stock list"], []], [["Stock list", "", ""]]])
+@pytest.mark.parametrize("above", [[], [["Stock list"], []], [["Checked", "in May", ""]]])
 def test_csv_as_spreadsheets_save_it(read, delimiter, above):
     file = io.StringIO()
     rows = [["Tool", "Note", "Fee"], ["Saw", "sharp,\nnew", "1,5"], ["", "", ""], ["Axe", "", "2"]]
@@ -352,6 +363,19 @@ def test_csv_as_spreadsheets_save_it(read, delimiter, above):
         "Tool: Axe; Fee: 2",
     ]
     assert source_of("Axe", passages) == f"a.csv, line {len(above) + 5}"
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("Tool\nSaw\nAxe, small\n", ["Tool: Saw", "Tool: Axe, small"]),
+        (",Tool,Bin\nold,Saw,top\n", ["old; Tool: Saw; Bin: top"]),
+        ("Tool,Bin,\nSaw,top,2\nAxe,low,3\n", ["Tool: Saw; Bin: top; 2", "Tool: Axe; Bin: low; 3"]),
+        ("sep=;\nTool;Fee\nSaw;1,5\n", ["Tool: Saw; Fee: 1,5"]),
+    ],
+)
+def test_csv_of_an_odd_shape(read, text, expected):
+    assert texts(read("a.csv", text)) == expected
 
 
 def test_restructuredtext_with_what_only_sphinx_knows(read):

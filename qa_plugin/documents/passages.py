@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -16,6 +17,7 @@ from qa_plugin.documents.folders import files_in
 from qa_plugin.documents.sections import sections_of, title_of
 from qa_plugin.documents.types import Block, BlockKind, DocumentPassage
 
+MOST_PASSAGES = 1_000_000  # of one file
 LONGEST_RECORD = 2000  # its maker meant it as one passage, so it is cut later than other text
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -28,11 +30,13 @@ def passages_of(path: StrPath, name: str) -> list[DocumentPassage]:
         form = formats.format_of(file.name)
         if form.converter == "records":
             formats.check_size(file, form)
-            passages = list(_from_records(file, name))
+            passages = list(islice(_from_records(file, name), MOST_PASSAGES + 1))
         else:
             passages = list(_from(formats.document_of(formats.content_of(file, form), form), name))
     except InputError as error:
         raise InputError(str(error).removeprefix(str(file)).lstrip(":, ")) from None
+    if len(passages) > MOST_PASSAGES:
+        raise InputError(f"too large: over {MOST_PASSAGES:,} passages; split it")
     if not passages:
         raise InputError("it holds no text")
     return passages

@@ -1,8 +1,10 @@
 """Which converter reads a file, and which files are refused before one is tried."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import IO, NamedTuple, cast
 
 from qa_plugin.core.errors import InputError, readable
 from qa_plugin.core.files import DECODING, check_line, opener_for
@@ -10,8 +12,8 @@ from qa_plugin.core.installs import is_installed
 from qa_plugin.documents.converters.isolation import converted, converted_apart
 from qa_plugin.documents.converters.parts import Document
 
-# Longer markup is converted apart, as PDF and Word always are.
-MOST_MARKUP_HERE = 500_000
+# A longer text is converted in a process of its own, as PDF and Word always are.
+MOST_CHARACTERS_HERE = 500_000
 
 
 class Format(NamedTuple):
@@ -71,7 +73,7 @@ def text_format_of(name: str) -> Format:
 
 def check_size(path: Path, form: Format) -> None:
     limit = form.megabytes * 1_000_000
-    with readable(path), opener_for(path)(path, "rb") as file:
+    with _opened(path) as file:
         # Seeking unpacks a compressed file piece by piece, and keeps none of it.
         file.seek(limit)
         if file.read(1):
@@ -79,7 +81,7 @@ def check_size(path: Path, form: Format) -> None:
 
 
 def content_of(path: Path, form: Format) -> str | bytes:
-    with readable(path), opener_for(path)(path, "rb") as file:
+    with _opened(path) as file:
         head = file.read(_HEAD_BYTES)
         if not form.binary and _is_binary(head):
             raise InputError("it is not text")
@@ -101,10 +103,16 @@ def document_of(content: str | bytes, form: Format) -> Document:
     if missing:
         raise InputError(f"its converter is missing. Run: pip install {' '.join(missing)}")
     if isinstance(content, str):
-        content = re.sub(r"\r+\n?", "\n", content) if "\r" in content else content
-    if form.binary or (form.libraries and len(content) > MOST_MARKUP_HERE):
+        content = content.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    if form.binary or len(content) > MOST_CHARACTERS_HERE:
         return converted_apart(form.converter, content)
     return converted(form.converter, content)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    with readable(path), opener_for(path)(path, "rb") as file:
+        yield cast(IO[bytes], file)
 
 
 def _by_suffix(suffix: str) -> Format:

@@ -23,6 +23,12 @@ _SETTINGS = re.compile(r"title|layout|permalink|slug|redirect.*|aliases|tags|wei
 _TEMPLATE = re.compile(
     r"(?P<code>`[^`]+`)|\{\{(?P<variable>[^{}]*)\}\}|\{%(?P<tag>[^{}]*)%\}|\{[#:][^{}\n]*\}"
 )
+# Any other tag in a sentence is a placeholder. As HTML, a "<title>" would swallow all that follows.
+_INLINE_HTML = re.compile(
+    r"<!--|</?(a|abbr|b|br|cite|code|del|details|div|em|font|i|img|ins|kbd|li|mark|ol|p|samp|small"
+    r"|span|strong|sub|summary|sup|tt|u|ul|var|wbr)[\s/>]",
+    re.IGNORECASE,
+)
 _ONLY_ARGUMENT = re.compile(r'\s*\w+ "([^"/.\n]+)"\s*')
 
 
@@ -108,5 +114,7 @@ def _with_marks(tokens: list[Token], line: int) -> Iterator[Token]:
     for token in tokens:
         if token.type == "line":
             yield Token("text", "", 0, content=mark(line + token.meta["below"]))
+        elif token.type == "html_inline" and not _INLINE_HTML.match(token.content):
+            yield Token("text", "", 0, content=token.content)
         elif token.type != "footnote_ref":
             yield token

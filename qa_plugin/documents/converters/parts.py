@@ -26,7 +26,6 @@ NUMBERING = re.compile(r"(?:\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1
 
 _DECORATION = " _-=*~.•|"
 _BLANKS = re.compile(r"[\s\0]+")
-_LINE_START = re.compile(r"^[^\S\n]*(?=\S)")
 
 
 class Part(NamedTuple):
@@ -62,8 +61,11 @@ def mark(line: int) -> str:
 
 def marked(text: str, first_line: int) -> str:
     """With a mark before the first visible character of each line."""
-    lines = enumerate(text.split("\n"), first_line)
-    return "\n".join(_LINE_START.sub(rf"\g<0>{mark(number)}", line) for number, line in lines)
+    lines = []
+    for number, line in enumerate(text.split("\n"), first_line):
+        words = line.lstrip()
+        lines.append(line.removesuffix(words) + mark(number) + words if words else line)
+    return "\n".join(lines)
 
 
 def visible(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from qa_plugin.core.errors import InputError, located
-from qa_plugin.core.files import StrPath
+from qa_plugin.core.files import StrPath, check_text
 from qa_plugin.formats.records import expect, first_of, id_of
 from qa_plugin.formats.squad import json_records
 
@@ -21,7 +21,7 @@ class Record(NamedTuple):
 
 def records_in(path: StrPath) -> Iterator[Record]:
     """Each text once: files of questions repeat their passages."""
-    seen = set()
+    seen: set[tuple[str, str]] = set()
     for entry in json_records(path):
         record = entry.read()
         text = first_of(record, "text", "context", "passage")
@@ -30,7 +30,8 @@ def records_in(path: StrPath) -> Iterator[Record]:
         with located(entry.location):
             text = expect(text, str, '"text"')
             name = first_of({**record, "id": id_of(record)}, "id", "_id", "title")
-        title = str(record.get("title") or "").replace("_", " ")
+            title = str(record.get("title") or "").replace("_", " ")
+            check_text(f"{name}{title}")
         if (title, text) not in seen:
             seen.add((title, text))
             line = _LINE.search(entry.location)

@@ -41,6 +41,7 @@ _NO_TEXT = re.compile(
     r"(literal)?include|raw|toctree|index|highlight|image|(current|auto)?module|default-\w+"
 )
 _LINES_SEARCHED = 20
+_HEADER = re.compile(r"([\w-]+: .*\n){2}")  # "Name: value" lines, as in a mail
 _TITLE_FIELD = re.compile(r"[Tt]itle: (.+)")
 _NEW_ROLE = re.compile(r"(\.\. +(?:default-)?role)::", re.IGNORECASE)
 _ROLE = re.compile(r"(?::[\w:.+-]+:)?`[~!]?(.*?)(?:\s<[^<>]*>)?`_*", re.DOTALL)
@@ -57,7 +58,7 @@ def _html_of(text: str, lines_before: int) -> str:
     settings = get_default_settings(Parser)  # which reads no docutils.conf
     vars(settings).update(_SETTINGS, line_length_limit=len(text) * 8)
     tree = new_document("", settings)
-    Parser(rfc2822=True).parse(text, tree)  # a file may open with "Name: value" lines
+    Parser(rfc2822=bool(_HEADER.match(text))).parse(text, tree)
     tree["lines"] = text.split("\n")
     return _html(tree, lines_before, 0)
 
@@ -75,7 +76,7 @@ def _html(node: nodes.Node, lines_before: int, depth: int) -> str:
         tag = "th" if isinstance(node.parent.parent, nodes.thead) else "td"
         columns, rows = node.get("morecols", 0) + 1, node.get("morerows", 0) + 1
         return f"<{tag} colspan={columns} rowspan={rows}>{inner}</{tag}>"
-    tag = _TAGS.get(node.tagname)
+    tag = _TAGS.get(node.tagname, "")
     return f"<{tag}>{inner}</{tag}>" if tag else inner
 
 

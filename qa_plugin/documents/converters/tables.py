@@ -6,6 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
+from operator import not_
+from statistics import median_low
+
+from more_itertools import rstrip
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.documents.converters.parts import Document, Part, document, marked, part, visible
@@ -29,9 +33,7 @@ def convert(text: str) -> Document:
 def _parts(text: str, delimiter: str) -> Iterator[Part]:
     rows = _rows(text, delimiter)
     head = list(islice(rows, _ROWS_JUDGED))
-    # Lines above the column names, such as a title, leave most of the columns empty.
-    filled = [sum(bool(visible(cell)) for cell in row) for row in head]
-    first = next((i for i, count in enumerate(filled) if 2 * count > max(filled)), 0)
+    first = _row_of_names([[visible(cell) for cell in row] for row in head])
     has_names = len(head) > first + 1
     for row in head[: first if has_names else None]:
         yield part("paragraph", row_text([], row))
@@ -39,6 +41,17 @@ def _parts(text: str, delimiter: str) -> Iterator[Part]:
         names = [visible(cell) for cell in head[first]]
         for some in (head[first + 1 :], rows):
             yield from (part("row", row_text(names, row)) for row in some)
+
+
+def _row_of_names(rows: list[list[str]]) -> int:
+    """Lines above it, such as a title or "Exported, 3 May", do not reach across the table."""
+    reaches = [len(list(rstrip(row, not_))) for row in rows]
+    filled = [sum(map(bool, row)) for row in rows]
+    first = next((i for i, count in enumerate(filled) if 2 * count > max(filled)), 0)
+    for i, row in enumerate(rows[first:], first):
+        if reaches[i] >= median_low(reaches):  # with numbers, it is data under unnamed columns
+            return first if any(cell[:1].isdigit() for cell in row) else i
+    return first
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -60,8 +73,11 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
 def _shape(text: str, delimiter: str) -> tuple[int, int]:
     """How many of the first rows this delimiter splits alike, and into how many cells."""
     rows = islice(_reader(text[:100_000], delimiter, strict=False), _ROWS_JUDGED)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    widths = [len(row) for row in rows if row]
+    counts = Counter(width for width in widths if width > 1)
+    if 3 * counts.total() <= len(widths):  # it is only punctuation in a table of one column
+        return 0, 0
+    return max(((count, width) for width, count in counts.items()), default=(0, 0))
 
 
 def _reader(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:

@@ -135,7 +135,10 @@ class _Walker:
             yield "code", node.text(), 0
         elif node.tag == "table":
             for row in rows_of(node, _one_line):
-                yield from [("row", row, 0)] if isinstance(row, str) else self.blocks_in(row)
+                if isinstance(row, str):
+                    yield "row", row, 0
+                else:
+                    yield from self.blocks_in(row)
         else:
             level = 0 if "data-title" in node.attrs else _HEADINGS.get(node.tag or "", LOWEST_LEVEL)
             yield "heading", _EDIT_LINK.sub("", _one_line(node)), level

@@ -79,9 +79,12 @@ def _cells(
     for node in _children(row, "td", "th"):
         fill_from_above()
         cell = Cell(text_of(node), node)
-        for _ in range(_span(node, "colspan")):
-            if _span(node, "rowspan") > 1:
-                above[len(cells)] = Cell(visible(cell.text), node), _span(node, "rowspan") - 1
+        may_span = len(cells) < WIDEST_SPAN
+        columns, rows = (_span(node, name) if may_span else 1 for name in ("colspan", "rowspan"))
+        repeated = Cell(visible(cell.text), node)  # without the marks of an earlier line
+        for _ in range(columns):
+            if rows > 1:
+                above[len(cells)] = repeated, rows - 1
             cells.append(cell)
     fill_from_above()
     return cells
