@@ -52,7 +52,7 @@ def grade(
             return pipeline.prepare(Request(example, top_k=1, explain=explain))
 
     for pool in pools(map(prepare, examples)):
-        for (_, tokenized, _), result in zip(pool, pipeline.answer(pool), strict=True):
+        for (_, tokenized, *_), result in zip(pool, pipeline.answer(pool), strict=True):
             example = tokenized.example
             found = [tokenized.answer(*span) for span in tokenized.gold_spans]
             em, f1 = exact_match_and_f1(result["answer"], example.gold_texts())

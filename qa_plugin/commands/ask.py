@@ -1,27 +1,140 @@
 import argparse
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
 
-from qa_plugin.commands.options import MODEL_HELP, add_model_options, add_retrieve, load_answerer
+from qa_plugin.analysis.retrieval import labelled_questions, measure
+from qa_plugin.commands import options
+from qa_plugin.core.bundle import DEFAULT_ARCHIVE
+from qa_plugin.core.errors import InputError
+from qa_plugin.core.files import DECODING, is_url
+from qa_plugin.documents.sources import printable
+from qa_plugin.formats.requests import request_entry
+from qa_plugin.reading.results import Json, json_line
+from qa_plugin.runtime.pipeline import TOP_K, Pipeline
+from qa_plugin.runtime.stream import answer_all
 
-EXAMPLE = 'qa ask deepset/tinyroberta-squad2 notes/ "When did the bridge open?"'
+EXAMPLE = """\
+qa ask notes/ "When did the bridge open?"
+qa ask notes/ --json < questions.txt
+qa ask notes.index --evaluate labelled.jsonl"""
+
+CLOSEST_SHOWN = 3  # after an abstention
+_LABEL_WIDTH = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help=MODEL_HELP)
-    parser.add_argument("source", help="a file, a folder or an index")
-    parser.add_argument("question")
-    add_retrieve(parser)
-    add_model_options(parser)
+    parser.add_argument(
+        "words",
+        nargs="+",
+        metavar="SOURCE [QUESTION]",
+        help="a folder, a file or an index. Without a question, each line of input is one",
+    )
+    parser.add_argument("--model", help=f"{options.MODEL_HELP}; it may also stand before SOURCE")
+    parser.add_argument("--top-k", type=options.positive, help="answers to show: 1, or 5 as JSON")
+    parser.add_argument("--json", action="store_true", help="write each result as a line of JSON")
+    parser.add_argument("--evaluate", metavar="FILE", help="score these labelled questions")
+    options.add_retrieve(parser)
+    options.add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    result = load_answerer(args.model, args, args.source)(args.question)
-    shown = {
-        "Answer": result["answer"] or "(none)",
-        "Score": f"{result['score']:.2f}",
-        "Source": result.get("source"),
-        "Sentence": result.get("sentence"),
-    }
-    for label, text in shown.items():
-        if text:  # A document's control characters must not reach the terminal.
-            plain = "".join(letter if letter.isprintable() else " " for letter in text)
-            print(f"{label + ':':10}{plain}")
+    model, source, question = _named(args)
+    labelled = labelled_questions(args.evaluate) if args.evaluate else None
+    pipeline = options.load_answerer(model, args, source).pipeline
+    if labelled:
+        with options.progress_bar(len(labelled)) as bar:
+            figures = measure(replace(pipeline, progress=bar.update), labelled)
+        if warning := figures.pop("warning", None):
+            _warn(warning)
+        lines = (f"{name + ':':28}{value}\n" for name, value in figures.items())
+        print(json_line(figures) if args.json else "".join(lines), end="")
+    elif question is not None:
+        if "error" in (result := _answer(pipeline, question, args)):
+            raise InputError(result["error"])
+        _show(result, args)
+    else:
+        _converse(pipeline, args)
+
+
+def _named(args: argparse.Namespace) -> tuple[str, str, str | None]:
+    """The model, the source and the question."""
+    words, model = list(args.words), args.model or str(DEFAULT_ARCHIVE)
+    if len(words) == 3 and not args.model and (is_url(words[1]) or os.path.exists(words[1])):
+        model = words.pop(0)
+    if len(words) > 2:
+        raise InputError(
+            "name one folder, file or index that exists, and put the question in quotes"
+        )
+    if args.evaluate and words[1:]:
+        raise InputError("--evaluate takes its questions from the file")
+    return model, words[0], words[1] if words[1:] else None
+
+
+def _converse(pipeline: Pipeline, args: argparse.Namespace) -> None:
+    answered, fault = False, "" if sys.stdin.isatty() else "there is no question on standard input"
+    for question in _questions():
+        if not (args.json or sys.stdin.isatty()):
+            _print("Question", question)
+        result = _answer(pipeline, question, args)
+        _show(result, args)
+        print(end="" if args.json else "\n", flush=True)
+        answered, fault = answered or "error" not in result, "no question could be answered"
+    if fault and not answered:
+        raise InputError(fault)
+
+
+def _questions() -> Iterator[str]:
+    sys.stdin.reconfigure(**DECODING)  # type: ignore[union-attr]
+    while True:
+        if sys.stdin.isatty():
+            print("Question (Ctrl-D ends): ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            return
+        if line.strip():
+            yield line.strip()
+
+
+def _answer(pipeline: Pipeline, question: str, args: argparse.Namespace) -> Json:
+    top_k = args.top_k or TOP_K
+    top_k = top_k if args.json else max(top_k, 1 + CLOSEST_SHOWN)
+    return answer_all(pipeline, [request_entry({"question": question, "top_k": top_k})])[0]
+
+
+def _show(result: Json, args: argparse.Namespace) -> None:
+    if "warning" in result:
+        _warn(result["warning"])
+    if args.json:
+        print(json_line(result), end="")
+    elif "error" in result:
+        _print("Error", result["error"])
+    elif result["answer"]:
+        for rank, answer in enumerate(result["answers"][: args.top_k or 1]):
+            print(end="\n" * bool(rank))
+            _show_answer(answer)
+    else:
+        _print("Answer", "(none) The documents do not seem to say.")
+        for answer in result["answers"][1:][: args.top_k or CLOSEST_SHOWN]:
+            print()
+            _print("Closest", answer.get("sentence", answer["answer"]))
+            _print("Source", answer.get("source"))
+
+
+def _show_answer(answer: Json) -> None:
+    _print("Answer", answer["answer"])
+    _print("Score", f"{answer['score']:.2f}")
+    _print("Source", answer.get("source"))
+    _print("Heading", answer.get("heading"))
+    if answer.get("sentence") != answer["answer"]:
+        _print("Sentence", answer.get("sentence"))
+
+
+def _print(label: str, text: str | None) -> None:
+    if text:
+        lines = map(printable, text.split("\n"))
+        print(f"{label + ':':{_LABEL_WIDTH}}" + ("\n" + " " * _LABEL_WIDTH).join(lines))
+
+
+def _warn(warning: str) -> None:
+    print(f"warning: {printable(warning)}", file=sys.stderr)

@@ -13,8 +13,8 @@ from qa_plugin.core.installs import training_half
 from qa_plugin.core.version import VERSION
 
 EXAMPLE = """\
-qa import deepset/tinyroberta-squad2 --int8 --output reader.tar.gz
-qa ask reader.tar.gz notes/ "When did the bridge open?\""""
+qa ask notes/ "When did the bridge open?"
+qa index notes/ --output notes.index"""
 _VERBOSE = "--verbose"
 
 
@@ -47,7 +47,8 @@ def run(arguments: list[str]) -> None:
     args, unknown = parser.parse_known_args(rest)
     if name == "predict" and command.needs_allennlp(args, unknown):
         return run_allennlp(name, rest)
-    command.run(parser.parse_args(rest))
+    # Its question is optional, and argparse would not find it after an option.
+    command.run((parser.parse_intermixed_args if name == "ask" else parser.parse_args)(rest))
 
 
 def command_module(name: str) -> Any:

@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Optional
 
 from tqdm import tqdm
 
+from qa_plugin.documents.building import Progress
 from qa_plugin.runtime.api import Answerer
 from qa_plugin.runtime.options import LoadOptions, parse_overrides
 from qa_plugin.runtime.pipeline import RETRIEVE
@@ -36,11 +39,13 @@ def add_no_answer(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_overrides(parser)
     add_no_answer(parser)
+    skim = "read only the promising sentences; by default, of long passages"
+    parser.add_argument("--skim", action=argparse.BooleanOptionalAction, help=skim)
     parser.add_argument("--cuda-device", type=int, default=-1, help="the GPU's number")
 
 
 def add_retrieve(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--retrieve", type=positive, default=RETRIEVE, help="passages to read")
+    parser.add_argument("--retrieve", type=positive, default=RETRIEVE, help="most passages read")
 
 
 def positive(text: str) -> int:
@@ -49,9 +54,26 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def progress_bar(total: Optional[int] = None, *, wanted: bool = True) -> tqdm:
+def progress_bar(
+    total: Optional[int] = None, *, wanted: bool = True, unit: str = "questions", **more: Any
+) -> tqdm:
     """It shows only on a terminal, and is gone at the end."""
-    return tqdm(total=total, unit=" questions", leave=False, disable=None if wanted else True)
+    disable = None if wanted else True
+    return tqdm(total=total, unit=f" {unit}", leave=False, disable=disable, **more)
+
+
+@contextmanager
+def indexing_bar() -> Iterator[Progress]:
+    """It counts files, and the passages of each, since one file may be all there is."""
+    with progress_bar(unit="files", miniters=0, delay=0.2) as bar:
+
+        def show(done: int, total: int, passages: int) -> None:
+            bar.total, bar.postfix = total, f"{passages:,} passages"
+            bar.update(done - bar.n)
+            if done == total:
+                bar.close()  # before the skipped files are listed
+
+        yield show
 
 
 def load_options(args: argparse.Namespace, *, lone_questions: bool = False) -> LoadOptions:
@@ -60,6 +82,7 @@ def load_options(args: argparse.Namespace, *, lone_questions: bool = False) -> L
         parse_overrides(args.overrides),
         cuda_device=getattr(args, "cuda_device", -1),
         no_answer=getattr(args, "no_answer", None),
+        skim=getattr(args, "skim", None),
         packages=args.include_package,
         lone_questions=lone_questions,
     )
@@ -73,4 +96,5 @@ def load_answerer(
     lone_questions: bool = False,
 ) -> Answerer:
     options = load_options(args, lone_questions=lone_questions)
-    return Answerer(name, options, index, getattr(args, "retrieve", RETRIEVE))
+    with indexing_bar() as progress:
+        return Answerer(name, options, index, getattr(args, "retrieve", RETRIEVE), progress)

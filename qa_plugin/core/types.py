@@ -12,10 +12,9 @@ MAX_CANDIDATES = 1_000
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A text to read. `id` says where it came from, if that was an index."""
+    """A text to read."""
 
     text: str
-    id: str | None = None
     tokens: tuple[str, ...] | None = None  # ready-made pieces, as the tab format has them
     prior: float = field(default=0.0, compare=False)  # a retriever's belief, added to each logit
 

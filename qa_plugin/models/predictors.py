@@ -14,7 +14,6 @@ from qa_plugin.core.types import Answer, Example
 from qa_plugin.data.batch import QuestionBatch
 from qa_plugin.data.field import field_of
 from qa_plugin.data.reader import QaReader
-from qa_plugin.documents.index import Index
 from qa_plugin.formats.entries import Entry
 from qa_plugin.formats.requests import Request, line_entry, parse_request, request_entry
 from qa_plugin.formats.tab import TabParser
@@ -23,6 +22,7 @@ from qa_plugin.models.extractive import ExtractiveModel, ModelEngine
 from qa_plugin.models.saliency import input_gradients
 from qa_plugin.models.tracing import scorer_of_few
 from qa_plugin.reading.results import answer_line, json_line
+from qa_plugin.runtime.library import Library
 from qa_plugin.runtime.pipeline import BATCH_SIZE, RETRIEVE, TOP_K, Pipeline
 from qa_plugin.runtime.stream import answer_all
 
@@ -55,7 +55,7 @@ class AnswerPredictor(Predictor):
         self._token_offsets = []
         self._probe = torch.nn.Identity()
         dataset_reader.tokenizer.pair_with(model.vocab.get_token_to_index_vocabulary())
-        engine, stored = model.engine(dataset_reader), Index.open(index) if index else None
+        engine, stored = model.engine(dataset_reader), Library(index) if index else None
         self.pipeline = Pipeline(engine, stored, retrieve, top_k, batch_size)
 
     @property
@@ -94,6 +94,8 @@ class AnswerPredictor(Predictor):
     def json_to_labeled_instances(self, inputs: JsonDict) -> list[Instance]:
         """Labelled with the model's own answer."""
         tokenized = self.pipeline.prepare(parse_request(inputs)).tokenized
+        if not len(tokenized):
+            raise InputError("the index has no passage to interpret")
         (((best,), _),) = self.pipeline.engine.predict([tokenized], [1])
         if not (best.text or getattr(self._model, "learns_no_answer", False)):
             raise InputError("there is no answer in the passage to interpret")

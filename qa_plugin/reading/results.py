@@ -9,7 +9,6 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example
 from qa_plugin.reading.decoder import Prediction
-from qa_plugin.text.sentences import sentences_around
 
 logger = logging.getLogger(__name__)
 
@@ -25,22 +24,28 @@ class RankedAnswer(TypedDict, total=False):
     score: Annotated[float, "From 0 to 1"]
     passage_index: Annotated[Optional[int], "Which of the passages holds it"]
     name: Annotated[str, "Cloze: the entity's real name"]
-    source: Annotated[str, "From an index: where the passage begins"]
+    source: Annotated[str, "From an index: the file, with the answer's page or line"]
+    file: Annotated[str, "From an index: its name, from the indexed folder on"]
+    line: Annotated[Optional[int], "From an index: where the answer starts, if the file has lines"]
+    page: Annotated[Optional[int], "From an index: in a PDF"]
+    heading: Annotated[str, "From an index: the nearest above the answer, or else the title"]
     sentence: Annotated[str, "From an index: the sentence around the answer"]
+    passage: Annotated[str, "From an index: the text that `start` and `end` count in"]
 
 
 class Result(RankedAnswer, total=False):
     """The best answer's keys, and the whole n-best."""
 
     answers: list[RankedAnswer]
+    warning: str  # from an index whose documents have changed
 
 
-def result_json(example: Example, answers: Sequence[Answer]) -> Json:
-    """The best answer's keys, and under `answers` those of all."""
+def result_json(example: Example, answers: Sequence[Answer], places: Sequence[Json] = ()) -> Json:
+    """The best answer's keys, and under `answers` those of all. `places` has more keys for each."""
     names = {candidate.text: candidate.name for candidate in example.candidates or ()}
     n_best = [
-        {**_answer_json(answer, names.get(answer.text)), **_source_json(answer, example)}
-        for answer in answers
+        {**_answer_json(answer, names.get(answer.text)), **place}
+        for answer, place in zip(answers, places or [{}] * len(answers), strict=True)
     ]
     return {
         **_id_json(example.id),
@@ -84,12 +89,3 @@ def _answer_json(answer: Answer, name: Optional[str]) -> Json:
         "score": answer.score,
         "passage_index": None if answer.start is None else answer.passage_index,
     }
-
-
-def _source_json(answer: Answer, example: Example) -> Json:
-    """A passage from an index is not the caller's, so say where it is and what it says."""
-    passage = example.passages[answer.passage_index]
-    if passage.id is None or answer.start is None or answer.end is None:
-        return {}
-    first, last = sentences_around(passage.text, answer.start, answer.end)
-    return {"source": passage.id, "sentence": passage.text[first:last]}

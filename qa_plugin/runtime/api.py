@@ -5,13 +5,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Optional, cast, overload
 
-from qa_plugin.core.bundle import SHIPPED_ARCHIVE
+from qa_plugin.core.bundle import DEFAULT_ARCHIVE
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.files import StrPath
-from qa_plugin.documents.index import Index
+from qa_plugin.documents.building import Progress
+from qa_plugin.documents.sources import Source
 from qa_plugin.formats.records import PASSAGE_KEYS, expect, is_list
 from qa_plugin.formats.requests import request_entry
 from qa_plugin.reading.results import Json, Result
+from qa_plugin.runtime.library import Library
 from qa_plugin.runtime.loading import load_model
 from qa_plugin.runtime.options import LoadOptions, parse_overrides
 from qa_plugin.runtime.pipeline import RETRIEVE, TOP_K, Pipeline, pools
@@ -27,14 +29,20 @@ class Answerer:
     """
 
     def __init__(
-        self, model: str, options: LoadOptions, index: Optional[StrPath], retrieve: int
+        self,
+        model: str,
+        options: LoadOptions,
+        index: Optional[Source],
+        retrieve: int,
+        progress: Optional[Progress] = None,
     ) -> None:
         self._model, self._options = model, options
         self._loaded = load_model(model, options)
         self.data_format = self._loaded.data_format
-        self.pipeline = Pipeline(
-            self._loaded.engine, Index.open(index) if index else None, retrieve
-        )
+        library = None
+        if index is not None:
+            library = Library(index, may_abstain=options.no_answer is not False, progress=progress)
+        self.pipeline = Pipeline(self._loaded.engine, library, retrieve)
 
     @overload
     def __call__(  # type: ignore[overload-overlap]
@@ -81,21 +89,25 @@ class Answerer:
 
 
 def load(
-    model: StrPath = SHIPPED_ARCHIVE,
+    model: StrPath = DEFAULT_ARCHIVE,
     *,
-    index: Optional[StrPath] = None,
+    index: Optional[Source] = None,
     retrieve: int = RETRIEVE,
     precision: Optional[str] = None,
     cuda_device: int = -1,
     no_answer: Optional[bool] = None,
+    skim: Optional[bool] = None,
     overrides: str | dict[str, Any] = "",
 ) -> Answerer:
     """
-    `model` is an archive, by default our BiDAF trained on SQuAD, or the name or folder of a
-    Hugging Face QA model. `index` is a stored index, or a file or folder to index. A model that
-    learned to abstain does so, unless `no_answer` is False. `overrides` are AllenNLP's `-o`.
+    `model` is an archive, by default our own reader, or the name or folder of a Hugging Face QA
+    model. `index` is a stored index, or what to index: a file or folder, a list of those or of
+    texts, or texts under their names. With an index, or a model that learned to abstain, the answer
+    may be empty, unless `no_answer` is False. With `skim`, only the promising sentences of any
+    passage are read, and with False all; by default long passages are skimmed. `overrides` are
+    AllenNLP's.
     """
-    options = LoadOptions(parse_overrides(overrides), cuda_device, no_answer, precision)
+    options = LoadOptions(parse_overrides(overrides), cuda_device, no_answer, precision, skim)
     return Answerer(str(model), options, index, retrieve)
 
 

@@ -1,0 +1,134 @@
+"""A reader points at a few words. A person may want their sentence, list, row or code."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from qa_plugin.core.alignment import Span
+from qa_plugin.documents.questions import Wanted, keywords, wanted_by
+from qa_plugin.documents.types import Block, DocumentPassage
+from qa_plugin.text.sentences import sentences_around
+from qa_plugin.text.terms import terms_of
+
+MOST_WORDS, MOST_WORDS_OF_A_LIST = 40, 80  # more is not taken in at a glance
+
+_CLAUSE = re.compile(r"\S.*?(?:[,;:](?=\s)|$)", re.MULTILINE)  # which is also a row's cell
+_CELL = re.compile(r"(?:^|(?<=; ))(?P<column>[^:;]+): .*?(?=; [^:;]+: |$)")
+_WORD = re.compile(r"\w+")
+
+
+class Widener:
+    """For one question and one passage."""
+
+    def __init__(self, question: str, passage: DocumentPassage) -> None:
+        self._wanted, self._keywords = wanted_by(question), set(keywords(question))
+        self._text, self._labels = passage.text, " ".join(passage.headings[-1:]) or passage.title
+        self._blocks = passage.blocks or (Block("paragraph", 0, len(passage.text)),)
+
+    def answer(self, span: Span) -> Span:
+        """What to show for the reader's span. Only a list, or steps, take in several blocks."""
+        touched = [block for block in self._blocks if _overlap(block[1:], span) > 0]
+        number = self._block_of(span)
+        kind, first, last = self._blocks[number]
+        span = max(first, span[0]), min(last, span[1])
+        if kind == "row":
+            return self._in_row(number, span)
+        if self._wanted is Wanted.LIST or [b.kind for b in touched].count("item") > 1:
+            return self._list(number, span) or span
+        if self._wanted is Wanted.STEPS:
+            return self._steps(number, span)
+        if self._wanted is Wanted.VERDICT:
+            return self._brief(self.sentence(span), span)
+        return span
+
+    def sentence(self, span: Span) -> Span:
+        """The sentences that it touches, within its blocks. Rows and code are taken whole."""
+        touched = [block for block in self._blocks if _overlap(block[1:], span) > 0]
+        ends = []
+        for kind, first, last in touched:
+            start, end = 0, last - first
+            if kind in ("paragraph", "item"):
+                own = max(0, span[0] - first), span[1] - first
+                start, end = sentences_around(self._text[first:last], *own)
+            ends += [first + start, first + end]
+        return (ends[0], ends[-1]) if ends else span
+
+    def _in_row(self, number: int, span: Span) -> Span:
+        """Readers often pick the wrong cell, so one stands alone only if its column was named."""
+        _, first, last = self._blocks[number]
+        rows = self._run(number)
+        if self._wanted is Wanted.LIST and len(rows) > 1:
+            return self._grown(rows, (first, last), MOST_WORDS_OF_A_LIST)
+        cells = list(_CELL.finditer(self._text[first:last]))
+        matches = [self._matches(cell["column"]) for cell in cells]
+        if self._wanted is Wanted.FACT and cells and matches.count(max(matches)) == 1:
+            cell = cells[matches.index(max(matches))]
+            in_cell = first + cell.end("column") < span[0] and span[1] <= first + cell.end()
+            if in_cell and not self._matches(self._text[span[0] : span[1]]):
+                return span
+        return self._brief((first, last), span)
+
+    def _list(self, number: int, span: Span) -> Span | None:
+        """The list that the span is in or announces, unless the question is about one item."""
+        if self._blocks[number].kind != "item":
+            items = self._announced(number, span)
+            return self._grown(items, items[0], MOST_WORDS_OF_A_LIST) if items else None
+        items, (_, first, last) = self._run(number), self._blocks[number]
+        before = [self._text[a:b] for _, a, b in self._blocks if b < items[0][0]][-1:]
+        if self._matches(self._text[first:last]) > self._matches(" ".join([self._labels, *before])):
+            return None
+        whole = self._grown(items, items[0], MOST_WORDS_OF_A_LIST)
+        return whole if whole[1] >= last else self._grown(items, span, MOST_WORDS_OF_A_LIST)
+
+    def _steps(self, number: int, span: Span) -> Span:
+        kind, first, last = self._blocks[number]
+        if kind == "code":
+            return self._brief((first, last), span)
+        sentence = self.sentence(span)
+        if kind == "item" and self._words(first, last) <= MOST_WORDS:
+            return self._grown(self._run(number), span, MOST_WORDS)
+        if not (steps := self._announced(number, span)):
+            return self._brief(sentence, span)
+        if self._words(sentence[0], steps[0][1]) <= MOST_WORDS:
+            return self._grown([sentence, *steps], sentence, MOST_WORDS)
+        return self._brief(steps[0], (steps[0][0], steps[0][0] + 1))
+
+    def _announced(self, number: int, span: Span) -> list[Span]:
+        """The items or code that follow at once on the span's sentence."""
+        following = self._blocks[number + 1 : number + 2]
+        if not following or self.sentence(span)[1] < self._blocks[number].end:
+            return []
+        return self._run(number + 1) if following[0].kind in ("item", "code") else []
+
+    def _brief(self, whole: Span, span: Span) -> Span:
+        """All of `whole` if it is short, or else its clauses or lines around the span."""
+        clauses = [clause.span() for clause in _CLAUSE.finditer(self._text, *whole)]
+        grown = self._grown(clauses, span, MOST_WORDS)
+        return grown if self._words(*grown) <= MOST_WORDS_OF_A_LIST else span
+
+    def _grown(self, units: Sequence[Span], span: Span, most_words: int) -> Span:
+        """The units that the span touches, and those after and then before them that fit."""
+        touched = [unit for unit in units if _overlap(unit, span) > 0] or [span]
+        start, end = touched[0][0], touched[-1][1]
+        end = max([end, *(b for _, b in units if self._words(start, b) <= most_words)])
+        return min([start, *(a for a, _ in units if self._words(a, end) <= most_words)]), end
+
+    def _run(self, number: int) -> list[Span]:
+        """This block with its neighbours of the same kind."""
+        blocks, kind = self._blocks, self._blocks[number].kind
+        before = takewhile(lambda block: block.kind == kind, reversed(blocks[:number]))
+        after = takewhile(lambda block: block.kind == kind, blocks[number:])
+        return sorted((start, end) for _, start, end in (*before, *after))
+
+    def _block_of(self, span: Span) -> int:
+        return max(range(len(self._blocks)), key=lambda n: _overlap(self._blocks[n][1:], span))
+
+    def _matches(self, text: str) -> int:
+        return len(self._keywords.intersection(*terms_of([text])))
+
+    def _words(self, start: int, end: int) -> int:
+        return len(_WORD.findall(self._text, start, end))
+
+
+def _overlap(first: Span, second: Span) -> int:
+    return min(first[1], second[1]) - max(first[0], second[0])
