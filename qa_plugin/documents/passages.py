@@ -8,12 +8,10 @@ from typing import cast
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.files import StrPath, check_text
-from qa_plugin.core.types import Passage
 from qa_plugin.documents.converters import formats
 from qa_plugin.documents.converters.parts import Document, Part
 from qa_plugin.documents.converters.records import records_in
 from qa_plugin.documents.cutting import groups_of
-from qa_plugin.documents.folders import files_in
 from qa_plugin.documents.sections import sections_of, title_of
 from qa_plugin.documents.types import Block, BlockKind, DocumentPassage
 
@@ -94,8 +92,3 @@ def _in_words(name: str) -> str:
     """Such as "sick leave" for "docs/sick-leave.md". The ".0" of "Apache-2.0" is no suffix."""
     stem = re.sub(r"\.[A-Za-z]{1,8}$", "", formats.uncompressed(name).name)
     return re.sub(r"[-_\s]+", " ", stem).strip()
-
-
-def passages_in(source: str) -> list[Passage]:
-    files, _ = files_in(source)
-    return [Passage(p.text, p.source_at(0)) for file in files for p in passages_of(*file)]
