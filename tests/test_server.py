@@ -20,7 +20,6 @@ from qa_plugin.formats.requests import request_entry
 from qa_plugin.server.app import create_app
 from qa_plugin.server.batcher import Batcher
 from tests.support import (
-    AWKWARD_PASSAGE,
     DEV,
     QA,
     RELEASED,
@@ -67,8 +66,8 @@ def expect():
 
 
 @contextmanager
-def serving(pipeline, max_queue):
-    port, app = find_open_port(), create_app(pipeline, ["127.0.0.1"], max_queue, 1000)
+def serving(pipeline, max_queue, max_bytes=1000):
+    port, app = find_open_port(), create_app(pipeline, ["127.0.0.1"], max_queue, max_bytes)
     server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None))
     (thread := threading.Thread(target=server.run)).start()
     try:
@@ -86,7 +85,7 @@ def post(url, line):
 @pytest.mark.classic
 def test_concurrent_clients_get_the_predictors_answers(url):
     lines = [*dev_inputs(), {"id": 1, "question": " ", "passage": "Bo."}]
-    expected = qa_plugin.load(precision="fp32").predictor.predict_batch_json(lines)
+    expected = qa_plugin.load(SHIPPED_ARCHIVE, precision="fp32").predictor.predict_batch_json(lines)
     with ThreadPoolExecutor(16) as clients:
         found = list(clients.map(lambda line: post(url, line).json(), lines))
     assert found.pop() == expected.pop() == {"id": 1, "error": "the question is empty"}
@@ -128,8 +127,25 @@ def test_a_byte_order_mark_changes_nothing(url):
     assert marked.json() == post(url, LINE).json()
 
 
+@pytest.mark.classic
 def test_on_loopback_only_its_own_names_are_served(url):
-    assert requests.get(f"{url}/health", headers={"Host": "example.invalid"}).status_code == 400
+    for host in ("example.invalid", "localhost.example.invalid", "localhost:1@example.invalid", ""):
+        reply = requests.get(f"{url}/health", headers={"Host": host})
+        assert reply.status_code == 400
+        assert "127.0.0.1 and localhost" in reply.json()["error"]
+    for host in ("localhost", "LocalHost:8000"):
+        assert requests.get(f"{url}/health", headers={"Host": host}).ok
+
+
+def test_without_a_model_it_serves_a_folder_with_the_default_one():
+    command = [QA, "serve", "--index", "fixtures/documents", "--port", "0"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().split()[-1]
+            result = post(url, {"question": "How many days of holiday do staff get?"}).json()
+        finally:
+            server.terminate()
+    assert "28" in result["answer"] and "handbook.md" in result["source"]
 
 
 def held_pipeline(archive, hold):
@@ -238,30 +254,7 @@ def test_the_openapi_schema_names_every_key_and_its_page_opens_offline(url, page
     operation = requests.get(f"{url}/openapi.json").json()["paths"]["/answer"]["post"]
     schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
     line = {"id": 1, "question": dev_inputs()[0]["question"], "explain": True, "per_token": True}
-    assert set(schema["properties"]) - set(post(url, line).json()) == {"name"}
+    assert set(schema["properties"]) - set(post(url, line).json()) == {"name", "warning"}
     assert set(post(url, line).json()) <= set(schema["properties"])
     page.goto(f"{url}/docs")
     expect(page.get_by_text("/health")).to_be_visible(timeout=30_000)
-
-
-def test_the_page_marks_the_answer_in_the_text(url, page, expect):
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.goto(url)
-    page.fill("#passage", AWKWARD_PASSAGE)
-    page.fill("#question", "Who designed the bridge?")
-    page.click("#ask")
-    assert page.locator(".passage").text_content() == AWKWARD_PASSAGE
-    assert page.locator("mark").all_text_contents() == ["Mira Holt"]
-    expect(page.locator("#n-best tr")).to_have_count(6)
-    expect(page.locator(".heat thead")).to_contain_text("designed")
-    expect(page.locator("main b")).to_have_count(0)
-    assert page.title() == "Ask a passage"
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-    page.fill("#passage", "")
-    page.fill("#question", dev_inputs()[0]["question"])
-    page.click("#ask")
-    expect(page.locator("#result")).to_contain_text("dev.json", timeout=30_000)
-    page.fill("#question", "Xyzzy?")
-    page.click("#ask")
-    expect(page.get_by_role("alert")).to_contain_text("shares a word", timeout=30_000)

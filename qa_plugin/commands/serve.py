@@ -8,18 +8,21 @@ from typing import Any
 
 from qa_plugin.commands import options
 from qa_plugin.commands.process import ROLE, keep_kernels
+from qa_plugin.core.bundle import DEFAULT_ARCHIVE
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.installs import require
 from qa_plugin.server.app import create_app
+from qa_plugin.server.hosts import ANY_HOST
 
-EXAMPLE = "qa serve deepset/tinyroberta-squad2 --index notes/"
+EXAMPLE = "qa serve --index notes/"
 
 LOOPBACK = "127.0.0.1", "localhost"
 GRACE_SECONDS = 3  # for the requests under way, once it is told to stop
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help=options.MODEL_HELP)
+    model_help = f"{options.MODEL_HELP}; by default, our own reader"
+    parser.add_argument("model", nargs="?", default=str(DEFAULT_ARCHIVE), help=model_help)
     parser.add_argument("--index", help="a file, folder or index for questions with no passage")
     options.add_retrieve(parser)
     parser.add_argument("--host", default=LOOPBACK[0])
@@ -38,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     keep_kernels(256)  # with fewer, a request waits for its kernels to be compiled
     pipeline = options.load_answerer(args.model, args, args.index, lone_questions=True).pipeline
     # Or a web page could point its own name at loopback, and read the indexed documents.
-    hosts = LOOPBACK if args.host in LOOPBACK else ["*"]
+    hosts = LOOPBACK if args.host in LOOPBACK else [ANY_HOST]
     app = create_app(pipeline, hosts, args.max_queue, args.max_bytes)
     gc.freeze()  # or each full collection stalls every request
     config = uvicorn.Config(

@@ -22,7 +22,7 @@ function markedPassage(text, marks) {
 }
 
 // A row for each passage token: its start and end probability, Q2C, then C2Q over the question.
-function heatMap(explanation) {
+function heatMap(explanation, isMarked = (i) => i === explanation.focus) {
   const own = { start: explanation.start_probs, end: explanation.end_probs, Q2C: explanation.q2c };
   const columns = Object.entries(own).filter(([, values]) => values);
   if (!columns.length) return [];
@@ -39,7 +39,7 @@ function heatMap(explanation) {
       node.style.setProperty("--weight", values[i]);
       return node;
     });
-    return element("tr", { className: i === explanation.focus ? "focus" : "" }, element("th", {}, token), cells);
+    return element("tr", { className: isMarked(i) ? "focus" : "" }, element("th", {}, token), cells);
   });
   const table = element("table", {}, element("thead", {}, element("tr", {}, element("th"), head)), element("tbody", {}, rows));
   const attention = " Q2C is the question's attention over the passage; the columns after it are each token's attention over the question (C2Q).";

@@ -15,6 +15,7 @@ from qa_plugin.formats.requests import request_entry
 from qa_plugin.reading.results import json_line
 from qa_plugin.runtime.pipeline import Pipeline
 from qa_plugin.server.batcher import Batcher
+from qa_plugin.server.hosts import HostGuard
 from qa_plugin.server.schema import ANSWER_OPERATION
 
 logger = logging.getLogger(__name__)
@@ -24,13 +25,13 @@ def create_app(pipeline: Pipeline, hosts: Sequence[str], max_queue: int, max_byt
     """A FastAPI application that answers only to the host names `hosts`."""
     # An extra, while AllenNLP imports every module of a plugin.
     from fastapi import Request, Response
-    from fastapi.middleware.trustedhost import TrustedHostMiddleware
     from fastapi.responses import HTMLResponse, JSONResponse
     from fastapi_offline import FastAPIOffline  # FastAPI's own docs page loads from a CDN
+    from starlette.exceptions import HTTPException
     from starlette.requests import ClientDisconnect
 
     batcher = Batcher(pipeline, max_queue)
-    page = render("ask.html", has_index=pipeline.index is not None)
+    page = render("ask.html", has_index=pipeline.index is not None, max_bytes=max_bytes)
 
     @asynccontextmanager
     async def lifespan(_: Any) -> AsyncIterator[None]:
@@ -39,11 +40,18 @@ def create_app(pipeline: Pipeline, hosts: Sequence[str], max_queue: int, max_byt
         worker.cancel()
 
     app = FastAPIOffline(title="qa_plugin", version=VERSION, redoc_url=None, lifespan=lifespan)
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
 
     def refuse(status: int, message: str, **headers: str) -> Response:
         return JSONResponse({"error": message}, status, headers)
 
+    wrong_host = refuse(400, f"this server answers only to the host names {' and '.join(hosts)}")
+    app.add_middleware(HostGuard, hosts=hosts, refusal=wrong_host)
+
+    async def misdirected(_: Any, error: Any) -> Response:
+        message = f"{error.detail.lower()}: POST questions to /answer, or open / in a browser"
+        return refuse(error.status_code, message, **(error.headers or {}))
+
+    app.add_exception_handler(HTTPException, misdirected)  # 404 and 405
     app.add_exception_handler(ClientDisconnect, lambda *_: refuse(400, "the body broke off"))
 
     async def fail(_: Any, error: Exception) -> Response:
@@ -60,7 +68,7 @@ def create_app(pipeline: Pipeline, hosts: Sequence[str], max_queue: int, max_byt
         except InputError as error:
             return refuse(400, str(error))
         except asyncio.QueueFull:
-            return refuse(429, f"{max_queue:,} questions are waiting", **{"Retry-After": "1"})
+            return refuse(429, "too many questions are waiting; try again", **{"Retry-After": "1"})
         except asyncio.CancelledError:  # it was told to stop, and the time of grace is over
             return refuse(503, "the server is stopping")
 

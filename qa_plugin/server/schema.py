@@ -34,6 +34,7 @@ _KINDS: dict[Any, Any] = {
     bool: "boolean",
     list: "array",
     Optional[int]: ["integer", "null"],
+    Optional[str]: ["string", "null"],
 }
 _LIMITS = {str: "maxLength", list: "maxItems", int: "maximum"}
 
@@ -60,6 +61,7 @@ RESULT = _object(
         **_ANSWER,
         "best_span_str": _field("string", "The same as `answer`"),
         "answers": _list(_object(_ANSWER), "The n-best"),
+        "warning": _field("string", "From an index: its documents have changed since"),
         "tokens": _list(_list(_NUMBER, "Start and end"), "Each token's offsets"),
         "start_probs": _list(_NUMBER, "For each token"),
         "end_probs": _list(_NUMBER, "For each token"),
@@ -68,7 +70,7 @@ RESULT = _object(
     *("answer", "start", "end", "score", "answers"),
 )
 _REFUSALS = {
-    400: "The body is not JSON in UTF-8",
+    400: "The body is not JSON in UTF-8, or the host name is not the server's",
     413: "The body is over the server's limit",
     422: "The question cannot be answered as it is",
     429: "The queue is full; try again",
