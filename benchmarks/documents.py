@@ -1,11 +1,13 @@
-"""One archive on real documents: retrieval, whole articles, and the calibration of its scores."""
+"""One archive on real documents: a folder, dev's paragraphs, a large index, and whole articles."""
 
 import argparse
+import json
 import random
+import shutil
+import sys
 import time
 from pathlib import Path
 from statistics import fmean, median
-from tempfile import TemporaryDirectory
 
 import numpy
 from more_itertools import flatten
@@ -13,46 +15,83 @@ from more_itertools import flatten
 import qa_plugin
 from benchmarks import harness
 from benchmarks.harness import SQUAD_DEV, SQUAD_TRAIN
+from qa_plugin.analysis.retrieval import labelled_questions, measure
+from qa_plugin.core.bundle import DEFAULT_ARCHIVE
 from qa_plugin.core.scoring import exact_match_and_f1
-from qa_plugin.documents.index import Index
 from qa_plugin.reading.calibration import calibration_error
+from qa_plugin.text.sentences import SENTENCE
+
+FILE_PASSAGES = 5_000  # in each file of the large index
+# In a process of its own, so that the peak is only that of answering.
+OPEN_AND_ASK = """
+import json, statistics, sys, time
+from qa_plugin.documents.building import open_index
+import qa_plugin
+
+def seconds(function, *arguments):
+    started = time.perf_counter()
+    return function(*arguments), time.perf_counter() - started
+
+archive, index, questions = sys.argv[1:]
+alone = seconds(open_index, index)[1]
+ask, loading = seconds(lambda: qa_plugin.load(archive, index=index))
+answers = [seconds(ask, json.loads(line)["question"])[1] for line in open(questions)]
+print(f"opens in {alone:.2f} s, or {loading:.2f} s with both networks; an answer takes "
+      f"{statistics.median(answers):.2f} s (median), and at most {max(answers):.2f} s")
+"""
+
+
+def folder(archive: Path, args: argparse.Namespace) -> None:
+    """The answers are left in a file, for the scorer that comes with the questions."""
+    documents, index = args.out / "documents" / "folder", args.out / "documents" / "index"
+    shutil.rmtree(documents.parent, ignore_errors=True)
+    shutil.unpack_archive(harness.data("documents/folder.tar.xz"), documents.parent)
+    print(f"Indexing takes {_index(documents, index).seconds:.1f} s, with start-up")
+    edited = next(documents.rglob("*.md"))
+    edited.write_bytes(edited.read_bytes() + b"\n")
+    print(f"Again after one edit: {_index(documents, index).seconds:.1f} s")
+
+    ask, results, seconds = qa_plugin.load(archive, index=index), [], []
+    for example in labelled_questions(harness.data("documents/questions.jsonl")):
+        started = time.perf_counter()
+        results.append(ask(example.question))
+        seconds.append(time.perf_counter() - started)
+    print(f"An answer takes {median(seconds):.2f} s (median), and at most {max(seconds):.2f} s")
+    print(f"Wrote {harness.write_questions(index.with_name('answers.jsonl'), results)}")
 
 
 def retrieval(archive: Path, args: argparse.Namespace) -> None:
-    asked, source = harness.random_questions(1000), harness.data(SQUAD_DEV)
-    questions, index = [record["question"] for record in asked], Index.open(source)
-    found = [index.search(question, 20) for question in questions]
-    for k in (1, 5, 20):
-        pairs = zip(found, asked, strict=True)
-        recall = fmean(any(p.text in r["passage"] for p in best[:k]) for best, r in pairs)
-        print(f"Recall of the question's paragraph at {k}: {recall:.1%}")
-    print(f"F1 {harness.f1(qa_plugin.load(archive, index=source)(questions), asked):.1f}")
+    """Dev's paragraphs are indexed, and the questions come without theirs."""
+    asked = harness.random_questions(args.questions)
+    examples = labelled_questions(harness.write_questions(archive.with_name("asked.jsonl"), asked))
+    ask, started = qa_plugin.load(archive, index=harness.data(SQUAD_DEV)), time.perf_counter()
+    figures = measure(ask.pipeline, examples)
+    print(json.dumps(figures), f"{(time.perf_counter() - started) / len(asked):.2f} s an answer")
 
 
-def index_size(archive: Path, args: argparse.Namespace) -> None:
-    """Dev's paragraphs, and ten times as many with those of train."""
-    for names in ([SQUAD_DEV], [SQUAD_DEV, SQUAD_TRAIN]):
-        texts = [{"text": p["context"]} for name in names for p in harness.paragraphs(name)]
-        with TemporaryDirectory() as folder:
-            source, stored = (
-                harness.write_questions(Path(folder, "texts.jsonl"), texts),
-                Path(folder, "index"),
-            )
-            usage = harness.allennlp("index", source, "--output", stored, log=Path(folder, "log"))
-            size = sum(path.stat().st_size for path in stored.iterdir()) / 1e6
-            ask = qa_plugin.load(archive, index=stored)
-        searches, answers = [], []
-        for record in harness.random_questions(30):
-            started = time.perf_counter()
-            ask.pipeline.index.search(record["question"], 5)
-            searches.append(time.perf_counter() - started)
-            ask(record["question"])
-            answers.append(time.perf_counter() - started - searches[-1])
-        print(
-            f"{len(texts):,} paragraphs: `index` takes {usage.seconds:.1f} s with start-up, peaks "
-            f"at {usage.peak_mb:.0f} MB and writes {size:.0f} MB. Median search "
-            f"{1000 * median(searches):.1f} ms, and answer {1000 * median(answers):.0f} ms"
-        )
+def large(archive: Path, args: argparse.Namespace) -> None:
+    """Each passage is three random sentences of train. An index from an earlier run is kept."""
+    documents, index = args.out / "large" / "folder", args.out / "large" / "index"
+    if not index.exists():
+        paragraphs, generator = harness.paragraphs(SQUAD_TRAIN), random.Random(0)
+        sentences = [each for p in paragraphs for each in SENTENCE.findall(p["context"])]
+        for number in range(args.passages // FILE_PASSAGES):
+            texts = (" ".join(generator.choices(sentences, k=3)) for _ in range(FILE_PASSAGES))
+            harness.write_questions(documents / f"{number}.jsonl", ({"text": t} for t in texts))
+        usage = _index(documents, index)
+        print(f"Indexing takes {usage.seconds:.0f} s, and peaks at {usage.peak_mb:.0f} MB")
+    (documents / "note.txt").write_text(f"This was written at {time.time()}.")
+    usage, size = _index(documents, index), sum(path.stat().st_size for path in index.iterdir())
+    print(f"Again after one edit: {usage.seconds:.1f} s, {usage.peak_mb:.0f} MB")
+    asked = harness.write_questions(index.with_name("asked.jsonl"), harness.sample(SQUAD_TRAIN, 30))
+    log = index.with_name("ask.log")
+    usage = harness.usage_of(sys.executable, "-c", OPEN_AND_ASK, archive, index, asked, log=log)
+    print(f"{size / 1e6:.0f} MB: it {log.read_text().strip()}. Peak {usage.peak_mb:.0f} MB")
+
+
+def _index(documents: Path, index: Path) -> harness.Usage:
+    log = index.with_name("index.log")
+    return harness.usage_of(harness.QA, "index", documents, "--output", index, log=log)
 
 
 def articles(archive: Path, args: argparse.Namespace) -> None:
@@ -94,9 +133,11 @@ def calibration(archive: Path, args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = harness.archive_options(__doc__)
-    parser.add_argument("--questions", type=int, default=1000, help="asked of whole articles")
+    parser.add_argument("--questions", type=int, default=1000, help="asked of dev")
+    parser.add_argument("--passages", type=int, default=500_000, help="of the large index")
+    parser.set_defaults(archive=DEFAULT_ARCHIVE)
     args = parser.parse_args()
-    for part in harness.chosen([retrieval, index_size, articles, calibration], args):
+    for part in harness.chosen([folder, retrieval, large, articles, calibration], args):
         part(harness.linked(args.archive, args.out), args)
 
 

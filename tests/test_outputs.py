@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from qa_plugin import InputError
+from qa_plugin.documents.building import open_index
 from tests.encoders import tiny_encoder
 from tests.support import DEV, FIXTURES, json_lines, run, tiny_config
 
@@ -106,9 +107,9 @@ def test_what_exists_is_refused_at_once_unless_forced(allennlp, here, command, o
 def test_force_replaces_an_index_but_no_other_folder(allennlp, here):
     allennlp("index", "dev.json", "--output", "index")
     with pytest.raises(InputError, match="exists already"):
-        allennlp("index", "dev.json", "--output", "index")
+        allennlp("index", "questions.jsonl", "--output", "index")
     allennlp("index", "questions.jsonl", "--output", "index", "--force")
-    assert "questions.jsonl" in (here / "index/qa_index.json").read_text()
+    assert open_index(here / "index").passages[0].file == "questions.jsonl"
     (here / "mine").mkdir()
     with pytest.raises(InputError, match="only an index"):
         allennlp("index", "dev.json", "--output", "missing/../mine", "--force")

@@ -11,6 +11,7 @@ import qa_plugin
 from qa_plugin import InputError
 from qa_plugin.data.field import field_of
 from qa_plugin.data.readers import SquadReader
+from qa_plugin.documents.building import open_index
 from tests.support import DEV, RELEASED, json_lines, real_data
 
 MODEL = RELEASED / "bidaf.tar.gz"
@@ -127,7 +128,7 @@ def test_a_record_with_a_key_of_squads_is_still_read(allennlp, tmp_path, key):
     assert len(list(SquadReader().examples(path))) == 2
     write_lines(path, [{"text": "Bo rang.", key: []}, {"text": "Al sang."}])
     allennlp("index", path, "--output", tmp_path / "index")
-    assert "Bo rang." in (tmp_path / "index/qa_index.json").read_text()
+    assert open_index(tmp_path / "index").passages[0].text == "Bo rang."
 
 
 @pytest.mark.parametrize("options", [(), ["--use-dataset-reader"]])

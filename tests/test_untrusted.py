@@ -1,10 +1,8 @@
 """A stranger's archive runs nothing and fetches nothing, and damage never changes an answer."""
 
-import json
 import random
 import shutil
 import threading
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -12,7 +10,7 @@ from allennlp.models import load_archive
 
 import qa_plugin
 from qa_plugin import InputError
-from qa_plugin.documents.index import Index
+from qa_plugin.documents.building import open_index
 from tests.stock import stock_bidaf
 from tests.support import DEV, RELEASED, dev_inputs, train
 from tests.tampering import flipped, rewritten, with_setting
@@ -179,9 +177,9 @@ def test_allennlps_commands_refuse_damage_too_and_leave_no_folder(tmp_path, monk
 
 
 def searches(folder):
-    index = Index.open(str(folder))
+    index = open_index(folder)
     found = (index.search(question, 5) for question in QUESTIONS)
-    return [[(p.text, p.id, p.prior) for p in passages] for passages in found]
+    return [[(index.passages[row], score) for row, score in hits] for hits in found]
 
 
 @pytest.fixture
@@ -203,17 +201,17 @@ def test_no_flipped_bit_in_an_index_changes_a_search(index):
         path.write_bytes(content)
 
 
-@pytest.mark.parametrize("damage", ["zeroed", "cut", "missing", "of another build"])
-def test_a_damaged_or_half_rebuilt_index_is_refused(allennlp, index, tmp_path, damage):
-    array = index / "data.csc.index.npy"
-    content = array.read_bytes()
-    if damage == "of another build":
-        allennlp("index", DEV.with_name("train.json"), "--output", tmp_path / "other")
-        shutil.copy(tmp_path / "other/qa_index.json", index)
+@pytest.mark.parametrize("damage", ["zeroed", "cut", "missing", "in format 2"])
+def test_a_damaged_index_is_refused(index, tmp_path, damage):
+    content, manifest = (index / "parts.zip").read_bytes(), index / "qa_index.json"
+    if damage == "in format 2":
+        shutil.copytree(RELEASED / "index_2", index, dirs_exist_ok=True)
+        manifest.write_text(manifest.read_text().replace("1964", "1965"))
     elif damage == "missing":
-        (index / "qa_index.json").unlink()
+        (index / "parts.zip").unlink()
     else:
-        array.write_bytes(content[:-400] + bytes(400 * (damage == "zeroed")))
+        gap = bytes(400 * (damage == "zeroed"))
+        (index / "parts.zip").write_bytes(content[:-1400] + gap + content[-1000:])
     with pytest.raises(InputError, match="the index is damaged"):
         searches(index)
 
@@ -223,13 +221,12 @@ def test_an_index_that_is_being_rebuilt_opens_as_the_old_or_the_new(allennlp, in
     allennlp("index", other, "--output", tmp_path / "other")
     either, builds = (
         [searches(index), searches(tmp_path / "other")],
-        [Index.open(str(DEV)), Index.open(str(other))],
+        [open_index(DEV), open_index(other)],
     )
     rebuilding = threading.Thread(target=lambda: [builds[n % 2].save(index) for n in range(200)])
     rebuilding.start()
     while rebuilding.is_alive():
-        with suppress(InputError):
-            assert searches(index) in either
+        assert searches(index) in either
     assert searches(index) == either[1]
 
 
@@ -250,8 +247,8 @@ def test_an_index_follows_no_link_outside_or_to_what_is_hidden(allennlp, tmp_pat
     for name, target in {**links, "fine.txt": "plain.txt"}.items():
         (notes / name).symlink_to(target)
     allennlp("index", notes, "--output", tmp_path / "index")
-    stored = json.loads((tmp_path / "index/qa_index.json").read_text())["passages"]
-    assert [text for text, _ in stored] == ["The bridge opened in 1932."]
+    stored = open_index(tmp_path / "index").passages
+    assert {stored[row].text for row in range(len(stored))} == {"The bridge opened in 1932."}
     assert [name for name in (*links, "fine.txt") if f"{name}: it is a link" in caplog.text] == [
         *links
     ]

@@ -57,11 +57,7 @@ def build_index(
     for path in filter(is_stored_index, paths):
         raise InputError(f"{path}: this is an index; name the documents that it was made of")
     found, skipped = sources.named_files(paths)
-    pieces = {
-        piece.file.name: piece
-        for piece in _reusable(earlier)
-        if piece.file.name in found and piece.file.is_current(found[piece.file.name])
-    }
+    pieces = {piece.file.name: piece for piece in _unchanged(earlier, found)}
     unread = [name for name in found if name not in pieces]
     report = progress or (lambda *_: None)
     for done, name in enumerate(unread):
@@ -83,13 +79,14 @@ def build_index(
     return index, sum(not pieces[name].file.fault for name in unread)
 
 
-def _reusable(index: Optional[Index]) -> Iterator[Piece]:
+def _unchanged(index: Optional[Index], found: dict[str, str]) -> Iterator[Piece]:
     """Another version may read files better, and a skipped one may be readable by now."""
     if index and index.version == VERSION:
         ends = accumulate(file.passages for file in index.files)
         for file, end in zip(index.files, ends, strict=True):
-            if not file.fault:
-                yield Piece(file, index, range(end - file.passages, end))
+            path = None if file.fault else found.get(file.name)
+            if path and (same := file.if_unchanged(path)):
+                yield Piece(same, index, range(end - file.passages, end))
 
 
 def _read(path: str, name: str, report: Callable[[int], object]) -> Piece:

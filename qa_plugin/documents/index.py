@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import numpy
+from more_itertools import chunked
 
 from qa_plugin.core.files import StrPath, is_url
 from qa_plugin.core.version import VERSION
@@ -38,12 +39,12 @@ class Index:
 
     @classmethod
     def of(cls, passages: Iterable[DocumentPassage]) -> "Index":
-        packed = []
+        packed: list[bytes] = []
 
         def terms() -> Iterator[list[str]]:
-            for passage in passages:
-                packed.append(pack(passage))
-                yield from terms_of([in_context(passage)])
+            for some in chunked(passages, 1000):  # the stemmer remembers words within one call
+                packed.extend(map(pack, some))
+                yield from terms_of(map(in_context, some))
 
         postings = Postings.of(terms())
         return cls(PackedPassages.of(packed), postings)

@@ -12,6 +12,8 @@ what which who whom whose when where why how many much i me my we our you your h
 its they them their s t any some
 """
 _STOP_TERMS = frozenset(terms_of([_STOP_WORDS])[0])
+_AUXILIARY = "is|are|was|were|am|do|does|did|can|could|may|must|should|will|would|has|have"
+_PLURAL = r"(?:(?!does|was|has)[a-z]+[^siu']s|information)"
 
 
 class Wanted(Enum):
@@ -22,12 +24,10 @@ class Wanted(Enum):
         r"|^what (?:do|can|should|must) (?:i|we|you) do\b|^what happens (?:if|when|to)\b"
         r"|^(?:what|which)(?:'s| is| are)?(?: the)? (?:command|steps)\b"
     )
-    VERDICT = (
-        r"^(?:is|are|was|were|am|do|does|did|can|could|may|must|should|will|would|has|have)"
-        r"(?:n't)? (?!.*\b(?:what|which|who|how)\b)"
-    )
+    VERDICT = rf"^(?:{_AUXILIARY})(?:n't)? (?!.*\b(?:what|which|who|how)\b)"
     LIST = (
-        r"^list\b|^(?:what|which|who) (?:are|were)\b|^(?:what|which)(?: [\w-]+){0,2}? \w+[^su']s\b"
+        r"^(?:list|name (?:all|some))\b|^(?:what|which|who) (?:are|were)\b"
+        rf"|^(?:what|which)(?: [\w-]+){{0,2}}? {_PLURAL} (?:{_AUXILIARY}|of)\b"
     )
     FACT = ""
 

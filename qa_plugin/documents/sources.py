@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from qa_plugin.core.errors import InputError, readable
 from qa_plugin.core.files import StrPath, is_url
@@ -30,15 +30,16 @@ class IndexedFile(NamedTuple):
     passages: int = 0
     fault: str = ""
 
-    def is_current(self, path: str) -> bool:
-        """Times change when a folder is copied, and only then is the content compared."""
+    def if_unchanged(self, path: str) -> Optional["IndexedFile"]:
+        """With today's stamp. Times change in a copy, and only then is the content compared."""
         try:
             stamp = stamp_of(path)
-            if stamp == self.stamp or stamp[:1] != self.stamp[:1]:
-                return stamp == self.stamp
-            return bool(self.fault) or digest_of(path) == self.digest
+            same = stamp == self.stamp or (
+                stamp[:1] == self.stamp[:1] and (self.fault or digest_of(path) == self.digest)
+            )
         except InputError:
-            return not self.stamp
+            stamp, same = [], not self.stamp
+        return self._replace(stamp=stamp) if same else None
 
 
 def stamp_of(path: str) -> list[int]:
@@ -75,6 +76,8 @@ def printable(text: str) -> str:
 
 
 def absolute(paths: Sequence[str]) -> list[str]:
+    if not all(paths):  # as from a shell's unset variable, which must not mean this whole folder
+        raise InputError("the name of what to index is empty")
     return [path if is_url(path) else os.path.abspath(path) for path in paths]
 
 
@@ -83,7 +86,9 @@ def named_files(paths: Sequence[str]) -> tuple[dict[str, str], list[Skipped]]:
     whole = list(map(os.path.abspath, paths))
     clash = len(set(map(os.path.basename, whole))) < len(set(whole))
     files, skipped = {}, []
-    for path in absolute(paths):
+    for given, path in zip(paths, absolute(paths), strict=True):
+        if not (is_url(path) or os.path.exists(path)):
+            raise InputError(f"{given[:200]}: there is no such file or folder")
         above = Path(os.path.relpath(Path(path).parent, os.path.commonpath(whole)) if clash else "")
         own, left_out = files_in(path)
         files.update({(above / name).as_posix(): str(file) for file, name in own})
@@ -96,7 +101,8 @@ class Watch:
 
     def __init__(self, paths: Sequence[str], files: Sequence[IndexedFile]) -> None:
         # Without its documents at hand, an index is a copy that someone passed on.
-        self._paths = paths if any(map(os.path.exists, paths)) else []
+        at_hand = any(map(os.path.exists, paths)) and not any(map(is_url, paths))
+        self._paths = paths if at_hand else []
         self._files = {file.name: file for file in files}
         self._changed: list[str] = []
         self._due = 0.0
@@ -111,13 +117,17 @@ class Watch:
         return self._changed
 
     def _compare(self) -> list[str]:
-        known = self._files
         try:
-            now, _ = named_files(list(filter(os.path.exists, self._paths)))
-        except InputError:
-            now = {}
-        edited = [name for name in now.keys() & known if not known[name].is_current(now[name])]
-        return sorted([*edited, *(now.keys() ^ known.keys())])
+            now, _ = named_files(self._paths)
+        except InputError:  # one of the sources is gone
+            return [os.path.basename(path) for path in self._paths if not os.path.exists(path)]
+        changed = now.keys() ^ self._files.keys()
+        for name in now.keys() - changed:
+            if file := self._files[name].if_unchanged(now[name]):
+                self._files[name] = file  # or a copy's content would be compared every time
+            else:
+                changed.add(name)
+        return sorted(changed)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_due": 0.0}  # another machine has another clock

@@ -7,7 +7,7 @@ from itertools import takewhile
 from qa_plugin.core.alignment import Span
 from qa_plugin.documents.questions import Wanted, keywords, wanted_by
 from qa_plugin.documents.types import Block, DocumentPassage
-from qa_plugin.text.sentences import sentences_around
+from qa_plugin.text.sentences import SENTENCE, sentences_around
 from qa_plugin.text.terms import terms_of
 
 MOST_WORDS, MOST_WORDS_OF_A_LIST = 40, 80  # more is not taken in at a glance
@@ -27,7 +27,7 @@ class Widener:
 
     def answer(self, span: Span) -> Span:
         """What to show for the reader's span. Only a list, or steps, take in several blocks."""
-        touched = [block for block in self._blocks if _overlap(block[1:], span) > 0]
+        touched = self._touched(span)
         number = self._block_of(span)
         kind, first, last = self._blocks[number]
         span = max(first, span[0]), min(last, span[1])
@@ -41,9 +41,16 @@ class Widener:
             return self._brief(self.sentence(span), span)
         return span
 
+    def is_apt(self, answer: Span) -> bool:
+        """Whether it is the list or the code that the question's wording asks for."""
+        kinds = [block.kind for block in self._touched(answer)]
+        if self._wanted is Wanted.STEPS and "code" in kinds:
+            return True
+        return self._wanted in (Wanted.STEPS, Wanted.LIST) and kinds.count("item") > 1
+
     def sentence(self, span: Span) -> Span:
         """The sentences that it touches, within its blocks. Rows and code are taken whole."""
-        touched = [block for block in self._blocks if _overlap(block[1:], span) > 0]
+        touched = self._touched(span)
         ends = []
         for kind, first, last in touched:
             start, end = 0, last - first
@@ -88,7 +95,10 @@ class Widener:
         if kind == "item" and self._words(first, last) <= MOST_WORDS:
             return self._grown(self._run(number), span, MOST_WORDS)
         if not (steps := self._announced(number, span)):
-            return self._brief(sentence, span)
+            if self._words(*sentence) > MOST_WORDS:
+                return self._brief(sentence, span)
+            onwards = [each.span() for each in SENTENCE.finditer(self._text, sentence[0], last)]
+            return self._grown(onwards, sentence, MOST_WORDS)
         if self._words(sentence[0], steps[0][1]) <= MOST_WORDS:
             return self._grown([sentence, *steps], sentence, MOST_WORDS)
         return self._brief(steps[0], (steps[0][0], steps[0][0] + 1))
@@ -119,6 +129,9 @@ class Widener:
         before = takewhile(lambda block: block.kind == kind, reversed(blocks[:number]))
         after = takewhile(lambda block: block.kind == kind, blocks[number:])
         return sorted((start, end) for _, start, end in (*before, *after))
+
+    def _touched(self, span: Span) -> list[Block]:
+        return [block for block in self._blocks if _overlap(block[1:], span) > 0]
 
     def _block_of(self, span: Span) -> int:
         return max(range(len(self._blocks)), key=lambda n: _overlap(self._blocks[n][1:], span))

@@ -41,7 +41,7 @@ class Library:
         spans = [
             replace(span, score=min(1.0, (span.score or 0.0) / answered) if answered else 0.0)
             for span in prediction.answers
-            if span.text
+            if span.text.strip(".,;:")
         ]
         return answers_from(example, found, spans, may_abstain=self._may_abstain)
 

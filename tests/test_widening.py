@@ -1,0 +1,76 @@
+"""What is shown for a reader's span, without any network."""
+
+import pytest
+
+from qa_plugin.documents.excerpts import continued, matching_rows
+from qa_plugin.documents.passages import passages_of_text
+from qa_plugin.documents.questions import Wanted, wanted_by
+from qa_plugin.documents.widening import Widener
+
+KIT = "Pack these things:\n\n- a **tent**\n- a stove that burns gas\n- two maps\n\nThen go."
+ITEMS = "a tent\na stove that burns gas\ntwo maps"
+COMMAND = "It may hang. To restart it, run:\n\n```\nsudo reboot now\n```\n"
+TABLE = "|Tool|Shelf|Deposit|\n|-|-|-|\n|Drill|A2|£10|\n|Saw|C1|£15|\n|Axe|C1|£5|"
+SAW = "Tool: Saw; Shelf: C1; Deposit: £15"
+LONG = f"If {'it rains and ' * 20}it pours, dogs may come in, but {'cats and ' * 20}rats may not."
+
+
+def passage_of(markdown):
+    (passage,) = passages_of_text(markdown, "note.md")
+    return passage
+
+
+@pytest.mark.parametrize(
+    ("wanted", "questions"),
+    [
+        ("STEPS", ["How do I pay?", "how to pay", "It hangs, how can I stop it?"]),
+        ("VERDICT", ["Can I pay?", "Isn’t it late?", "I moved. Do I tell you?"]),
+        ("LIST", ["What are the rules?", "Which tax forms must I send?", "List the fees"]),
+        ("FACT", ["How did Bo die?", "What does it cost?", "Which firm makes it?", "Do what?"]),
+    ],
+)
+def test_what_a_question_wants(wanted, questions):
+    assert {wanted_by(question) for question in questions} == {Wanted[wanted]}
+
+
+@pytest.mark.parametrize(
+    ("markdown", "question", "span", "expected"),
+    [
+        ("It is old. Bo built it in 1964.", "When was it built?", "1964", "1964"),
+        ("It is old. Dogs may come. Cats not.", "May dogs come?", "may", "Dogs may come."),
+        (LONG, "May dogs come?", "may come", "dogs may come in,"),
+        ("Bo rang\n\nAl sang loudly", "Who sang?", "rang\nAl sang", "Al sang"),
+        (KIT, "What are the things to pack?", "stove", ITEMS),
+        (KIT, "What are the things to pack?", "these things", ITEMS),
+        (KIT, "Which things can burn gas in a stove?", "stove", "stove"),
+        (KIT, "What burns gas?", "stove that burns gas\ntwo", "stove that burns gas"),
+        (KIT, "How do I pack?", "stove", ITEMS),
+        (COMMAND, "How do I restart it?", "reboot", "sudo reboot now"),
+        (COMMAND, "How do I restart it?", "run", "To restart it, run:\nsudo reboot now"),
+        (TABLE, "What is the deposit for a saw?", "£15", "£15"),
+        (TABLE, "What is the deposit for a saw?", "C1", SAW),
+        (TABLE, "What does a saw cost?", "£15", SAW),
+    ],
+)
+def test_an_answer_has_the_shape_that_its_question_wants(markdown, question, span, expected):
+    passage = passage_of(markdown)
+    start = passage.text.index(span)
+    first, last = Widener(question, passage).answer((start, start + len(span)))
+    assert passage.text[first:last] == expected
+
+
+def test_a_table_keeps_the_rows_that_match_with_their_own_lines():
+    table = passage_of(TABLE)
+    rows = matching_rows(table, {"shelf": 9.0, "c1": 1.0})
+    assert rows.text.splitlines() == [SAW, "Tool: Axe; Shelf: C1; Deposit: £5"]
+    assert [rows.line_at(block.start) for block in rows.blocks] == [4, 5]
+    assert matching_rows(table, {"shelf": 1.0}).text == table.text
+
+
+def test_a_list_that_was_cut_is_joined_again():
+    items = [f"item {number} of a list that is long" for number in range(40)]
+    first, second, *_ = passages_of_text("".join(f"- {item}\n" for item in items), "note.md")
+    whole = continued(first, second)
+    assert whole.text == f"{first.text}\n{second.text}"
+    assert whole.line_at(len(first.text) + 1) == len(first.blocks) + 1
+    assert continued(second, first) == second
