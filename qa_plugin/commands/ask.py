@@ -25,6 +25,7 @@ _LABEL_WIDTH = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] SOURCE [QUESTION]"
     parser.add_argument(
         "words",
         nargs="+",
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
             figures = measure(replace(pipeline, progress=bar.update), labelled)
         if warning := figures.pop("warning", None):
             _warn(warning)
-        lines = (f"{name + ':':28}{value}\n" for name, value in figures.items())
+        lines = (f"{name + ':':30}{value}\n" for name, value in figures.items())
         print(json_line(figures) if args.json else "".join(lines), end="")
     elif question is not None:
         if "error" in (result := _answer(pipeline, question, args)):
@@ -97,8 +98,7 @@ def _questions() -> Iterator[str]:
 
 
 def _answer(pipeline: Pipeline, question: str, args: argparse.Namespace) -> Json:
-    top_k = args.top_k or TOP_K
-    top_k = top_k if args.json else max(top_k, 1 + CLOSEST_SHOWN)
+    top_k = (args.top_k or TOP_K) if args.json else max(args.top_k or 0, TOP_K)
     return answer_all(pipeline, [request_entry({"question": question, "top_k": top_k})])[0]
 
 
@@ -115,10 +115,11 @@ def _show(result: Json, args: argparse.Namespace) -> None:
             _show_answer(answer)
     else:
         _print("Answer", "(none) The documents do not seem to say.")
-        for answer in result["answers"][1:][: args.top_k or CLOSEST_SHOWN]:
+        closest = {each.get("sentence"): each.get("source") for each in result["answers"][1:]}
+        for sentence, source in list(closest.items())[: args.top_k or CLOSEST_SHOWN]:
             print()
-            _print("Closest", answer.get("sentence", answer["answer"]))
-            _print("Source", answer.get("source"))
+            _print("Closest", sentence)
+            _print("Source", source)
 
 
 def _show_answer(answer: Json) -> None:
