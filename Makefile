@@ -20,7 +20,7 @@ demo: $(READY)
 	@echo; cut -d '"' -f 4 fixtures/questions.jsonl | paste - runs/demo/answers.txt
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

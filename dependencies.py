@@ -10,20 +10,19 @@ CONVERTERS = [
     "PyYAML",
     "selectolax>=1",
 ]
-# Answering with an exported archive: all that the slim install has, with ONNX_RUNTIME and SERVE.
+# Answering with an exported archive: all that the slim install has, with SERVE.
 LIGHT = [
     *CONVERTERS,
-    "bm25s",
     "huggingface-hub",
     "jinja2",
     "more-itertools",
     "numpy",
+    "onnxruntime",
     "PyStemmer",
     "regex",
     "tokenizers<1",  # as transformers has it: 1.0 encodes through another class
     "tqdm",
 ]
-ONNX_RUNTIME = ["onnxruntime"]
 SERVE = ["fastapi", "fastapi-offline", "httptools", "uvicorn"]
 # For models that read whole words, such as BiDAF, or the homework's pieces.
 WORDS = ["spacy", "subword-nmt"]

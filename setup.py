@@ -41,7 +41,7 @@ setup(
         *NEEDS["WORDS"],
         *NEEDS["REGISTERING"],
         *on('< "3.11"', "CLASSIC"),
-        *on('>= "3.11"', "CURRENT", "ONNX_RUNTIME"),
+        *on('>= "3.11"', "CURRENT"),
     ],
     extras_require={"serve": SERVE, "dev": [*SERVE, *NEEDS["TOOLS"]]},
 )

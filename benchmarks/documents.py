@@ -1,4 +1,4 @@
-"""One archive on real documents: a folder, dev's paragraphs, a large index, and whole articles."""
+"""One archive on real documents: a folder, dev's paragraphs, and a large index; calibration."""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 import numpy
 from more_itertools import flatten
@@ -94,26 +94,6 @@ def _index(documents: Path, index: Path) -> harness.Usage:
     return harness.usage_of(harness.QA, "index", documents, "--output", index, log=log)
 
 
-def articles(archive: Path, args: argparse.Namespace) -> None:
-    whole = {}
-    for article in harness.articles(SQUAD_DEV):
-        text = "\n\n".join(paragraph["context"] for paragraph in article)
-        whole.update({paragraph["context"]: text for paragraph in article})
-    own = harness.random_questions(args.questions)
-    for name, asked in (
-        ("paragraph", own),
-        ("article", [{**r, "passage": whole[r["passage"]]} for r in own]),
-    ):
-        path = harness.write_questions(archive.with_name("questions.jsonl"), asked)
-        _, seconds, peak = harness.time_prediction(archive, path)
-        words = fmean(len(record["passage"].split()) for record in asked)
-        f1 = harness.f1(harness.answers_of(archive), asked)
-        print(
-            f"With its {name} ({words:.0f} words): {f1:.1f} F1, "
-            f"{1000 * seconds / len(asked):.0f} ms a question, peak {peak:.0f} MB"
-        )
-
-
 def calibration(archive: Path, args: argparse.Namespace) -> None:
     shuffled = harness.articles(SQUAD_DEV)
     random.Random(0).shuffle(shuffled)
@@ -137,7 +117,7 @@ def main() -> None:
     parser.add_argument("--passages", type=int, default=500_000, help="of the large index")
     parser.set_defaults(archive=DEFAULT_ARCHIVE)
     args = parser.parse_args()
-    for part in harness.chosen([folder, retrieval, large, articles, calibration], args):
+    for part in harness.chosen([folder, retrieval, large, calibration], args):
         part(harness.linked(args.archive, args.out), args)
 
 

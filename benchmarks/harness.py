@@ -1,7 +1,6 @@
 """Runs the real `allennlp` command on shipped configs, with real data from $QA_DATA."""
 
 import argparse
-import gzip
 import json
 import os
 import random
@@ -19,6 +18,7 @@ from statistics import fmean
 from typing import Any
 
 from qa_plugin.core.bundle import SHIPPED_ARCHIVE
+from qa_plugin.core.files import open_text
 
 ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "training_configs"
@@ -26,7 +26,9 @@ SHIPPED = SHIPPED_ARCHIVE
 ALLENNLP = str(Path(sys.executable).with_name("allennlp"))
 QA = str(Path(sys.executable).with_name("qa"))
 TINYROBERTA = "deepset/tinyroberta-squad2"
+DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 SQUAD_TRAIN, SQUAD_DEV = "squad/train-v1.1.json.gz", "squad/dev-v1.1.json.gz"
+SQUAD2_TRAIN, SQUAD2_DEV = "squad/train-v2.0-rebuilt.json.xz", "squad/dev-v2.0.json.gz"
 LOADED = re.compile(r"^(\S+ \S+) - INFO .* removing temporary unarchived model", re.MULTILINE)
 
 Json = dict[str, Any]
@@ -84,7 +86,7 @@ def squad_settings(vectors: str | None) -> Json:
 
 def articles(name: str) -> list[list[Json]]:
     """Each as its paragraphs."""
-    with gzip.open(data(name), "rt", encoding="utf-8") as file:
+    with open_text(data(name)) as file:
         return [article["paragraphs"] for article in json.load(file)["data"]]
 
 
@@ -95,6 +97,16 @@ def paragraphs(name: str) -> Iterator[Json]:
 def records(source: Iterable[Json]) -> list[Json]:
     """The questions of these paragraphs, flat, as `predict` and `qa_squad` both read them."""
     return [{**question, "passage": p["context"]} for p in source for question in p["qas"]]
+
+
+def misplaced(source: list[list[Json]]) -> list[Json]:
+    """The questions of these articles, each with a random paragraph of another."""
+    generator, asked = random.Random(0), []
+    for number, article in enumerate(source):
+        for question in records(article):
+            other = generator.choice(generator.choice(source[:number] + source[number + 1 :]))
+            asked.append({**question, "passage": other["context"], "answers": []})
+    return asked
 
 
 def sample(name: str, count: int) -> list[Json]:

@@ -9,7 +9,7 @@ from benchmarks import harness
 from benchmarks.harness import TINYROBERTA
 
 ASKED = "question='Who rang?', context='Ida slept while Bo rang twice.'"
-OURS = f"import sys, qa_plugin; assert qa_plugin.load(sys.argv[1])({ASKED})['answer'] == 'Bo'"
+OURS = f"import sys, qa_plugin; assert qa_plugin.load(*sys.argv[1:])({ASKED})['answer'] == 'Bo'"
 PIPELINE = (
     "import sys, transformers; "
     f"assert transformers.pipeline('question-answering', sys.argv[1])({ASKED})['answer'] == 'Bo'"
@@ -23,7 +23,8 @@ def start(args: argparse.Namespace) -> None:
         harness.usage_of(harness.QA, "import", TINYROBERTA, "--int8", "--output", archive, log=log)
     commands = {
         "The pipeline": (sys.executable, "-c", PIPELINE, TINYROBERTA),
-        "An int8 archive": (args.python, "-I", "-c", OURS, archive),
+        "The default reader": (args.python, "-I", "-c", OURS),
+        "tinyroberta in int8": (args.python, "-I", "-c", OURS, archive),
         "load(name), converted before": (sys.executable, "-c", OURS, TINYROBERTA),
         "qa --help": (args.python, "-I", "-m", "qa_plugin", "--help"),
     }

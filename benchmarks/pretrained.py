@@ -8,7 +8,7 @@ from transformers import pipeline
 import qa_plugin
 from benchmarks import harness
 
-NAME = "distilbert/distilbert-base-cased-distilled-squad"
+NAME = harness.DISTILBERT
 
 
 def archives(out: Path) -> dict[str, Path]:

@@ -6,19 +6,19 @@ import re
 from pathlib import Path
 
 from benchmarks import harness
+from qa_plugin.core.bundle import DEFAULT_ARCHIVE
 
 
 def main() -> None:
-    args = harness.archive_options(__doc__).parse_args()
+    args = harness.options(__doc__).parse_args()
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
 
     keys = "id", "question", "passage"
     asked = [{key: record[key] for key in keys} for record in harness.random_questions(300)]
     os.chdir(harness.write_questions(args.out / "ray/questions.jsonl", asked).parent)
-    for stale in (Path("reader.tar.gz"), *Path().glob("answers/*")):
-        stale.unlink(missing_ok=True)
-    Path("reader.tar.gz").symlink_to(args.archive)
+    for stale in Path().glob("answers/*"):
+        stale.unlink()
 
     page = (harness.ROOT / "docs/embedding.md").read_text()
     (program,) = re.findall(r"```python\n(import ray\n.*?)```", page, re.DOTALL)
@@ -27,7 +27,7 @@ def main() -> None:
     ray.shutdown()
 
     files = Path("questions.jsonl").resolve(), "--output-file", Path("expected").resolve()
-    harness.usage_of(harness.QA, "predict", args.archive, *files, log=Path("predict.log"))
+    harness.usage_of(harness.QA, "predict", DEFAULT_ARCHIVE, *files, log=Path("predict.log"))
     found, expected = (
         {
             r["id"]: r["answer"]

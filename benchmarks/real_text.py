@@ -1,4 +1,4 @@
-"""Text and labels that are less clean than SQuAD's: footnote marks, and COVID-QA's offsets."""
+"""Text that is less clean than SQuAD's: a footnote mark after each sentence."""
 
 import re
 from itertools import count
@@ -25,18 +25,9 @@ def footnotes(archive: Path) -> None:
         print(f"{name}: {harness.f1(ask(asked), asked):.2f} F1", flush=True)
 
 
-def covid(archive: Path) -> None:
-    predictions = archive.with_name("covid.jsonl")
-    data = harness.data("other_domains/covid_qa.json.xz")
-    metrics = harness.evaluate(archive, data, "--predictions-output-file", predictions)
-    scored = len(predictions.read_text().splitlines())
-    print(f"COVID-QA's whole papers: {scored:,} questions, {100 * metrics['f1']:.1f} F1")
-
-
 def main() -> None:
     args = harness.archive_options(__doc__).parse_args()
-    for part in harness.chosen([footnotes, covid], args):
-        part(harness.linked(args.archive, args.out))
+    footnotes(args.archive)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,9 @@ class _ArchiveParams(Params):
     def from_file(cls, path: Any, overrides: Any = "", ext_vars: Any = None) -> Params:  # type: ignore[override]
         folder, changes = Path(path).parent, parse_overrides(overrides)
         stored = read_config(folder)
+        for loader in map(stored.get, ("data_loader", "validation_data_loader")):
+            if isinstance(loader, dict):
+                loader.pop("teacher", None)  # it would be fetched, and its cache written
         config = overridden(stored, changes)
         check_config(stored, folder, changes, ours='"qa_' in json.dumps(stored))
         if is_our_model(config):

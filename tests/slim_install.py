@@ -38,6 +38,12 @@ def main(scratch):
     ask = pickle.loads(pickle.dumps(qa_plugin.load(ARCHIVE, index=scratch / "index")))
     assert ask(question)["source"] in qa("ask", ARCHIVE, scratch / "index", question).stdout
 
+    assert qa_plugin.load()("Who rang?", "Ida slept while Bo rang.")["answer"] == "Bo"
+    documents = ROOT / "fixtures/documents"
+    indexed = qa("index", documents, "--output", scratch / "documents")
+    assert f"of {len(list(documents.iterdir()))} files" in indexed.stdout, indexed.stderr
+    assert "28" in qa("ask", documents, "How many days of holiday do staff get?").stdout
+
     command = [QA, "serve", ARCHIVE, "--index", scratch / "index", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -50,6 +56,7 @@ def main(scratch):
     for needs_more in (
         ["train", "a"],
         ["import", "a"],
+        ["finetune", "a"],
         ["init", scratch],
         ["ask", "a/b", DATA, "?"],
     ):

@@ -8,7 +8,7 @@ from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from tests.encoders import FAMILIES, tiny_encoder
 from tests.support import DEV, WHOLE_FILES, dev_inputs, predictor_of, train
 
-pytest.importorskip("onnxruntime")
+pytest.importorskip("onnx")
 
 WORDS = " ".join(item["passage"] for item in dev_inputs()[::5]).split()
 ANY_LENGTH = [

@@ -5,7 +5,7 @@ import numpy
 import pytest
 
 from qa_plugin.core.types import Answer
-from qa_plugin.data.distractors import with_distractors
+from qa_plugin.data.augmenting import with_distractors
 from qa_plugin.models.windows import SlidingWindows
 from qa_plugin.reading.calibration import best_threshold, calibration_error
 from tests.support import DEV, batch_of, dev_examples, dev_inputs, example, predictor_of, train

@@ -9,7 +9,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
-from importlib.util import find_spec
 
 import pytest
 import requests
@@ -50,8 +49,7 @@ def wait_until(condition):
 def url():
     """Of the real command."""
     port = find_open_port()
-    index = ["--index", DEV] if find_spec("onnxruntime") else []  # the classic stack has none
-    options = *index, "--port", port, "-o", FP32, "--max-bytes", 50_000
+    options = "--index", DEV, "--port", port, "-o", FP32, "--max-bytes", 50_000
     with subprocess.Popen(
         list(map(str, [QA, "serve", SHIPPED_ARCHIVE, *options])), cwd=ROOT
     ) as server:

@@ -24,7 +24,9 @@ from benchmarks.speed.cases import Case
 from benchmarks.speed.plain_transformer import PlainTransformer
 from qa_plugin.commands.main import run as qa
 from qa_plugin.commands.process import become_command
-from qa_plugin.documents.index import Index
+from qa_plugin.core.types import Example
+from qa_plugin.runtime.library import Library
+from qa_plugin.runtime.pipeline import RETRIEVE
 
 Answer = Callable[[list[Json]], object]
 
@@ -45,10 +47,11 @@ class System:
     def time(self, case: Case, questions: list[Json]) -> float:
         answer, batches = self.load(case), list(chunked(questions, case.batch_size))
         if case.interface == "ask":  # a peer has no index, and is handed the same passages
-            index = Index.open(harness.data(harness.SQUAD_DEV))
+            library = Library(harness.data(harness.SQUAD_DEV))
             batches = [
-                [{**r, "passage": p.text} for p in index.search(r["question"], 5)]
+                [{**r, "passage": p.text} for p in example.passages]
                 for r in questions
+                for example, _ in [library.search(Example(r["question"], ()), RETRIEVE)]
             ]
         return _seconds(answer, batches)
 

@@ -9,16 +9,16 @@ from qa_plugin.core.scoring import exact_match_and_f1
 from qa_plugin.core.types import Answer, Example
 from qa_plugin.formats import records
 from qa_plugin.formats.requests import Request
-from qa_plugin.formats.squad import json_records
+from qa_plugin.formats.squad import question_records
 from qa_plugin.reading.results import Json
 from qa_plugin.runtime.pipeline import Pipeline
 from qa_plugin.text.terms import terms_of
 
 
 def labelled_questions(path: StrPath) -> list[Example]:
-    """From JSON Lines or SQuAD. Passages, and the places of answers in them, are left out."""
+    """From any file that `qa_squad` reads. Passages, and places in them, are left out."""
     examples = []
-    for entry in json_records(path):
+    for entry in question_records(path):
         outer = entry.read()
         with located(entry.location):
             for each in records.get(outer, "qas", list) if "qas" in outer else [outer]:

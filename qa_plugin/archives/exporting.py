@@ -9,6 +9,7 @@ import numpy
 
 from qa_plugin.archives.checking import READERS
 from qa_plugin.archives.quantising import prepare_for_int8, quantise
+from qa_plugin.archives.restoring import record_source
 from qa_plugin.archives.writing import write_model
 from qa_plugin.core.bundle import BUNDLE
 from qa_plugin.core.errors import InputError
@@ -36,6 +37,7 @@ def export(model: Any, reader: QaReader, config: Config, folder: Path, *, int8: 
     model.precision = "fp32"
     engine, sample = model.engine(reader), _sample(reader) if int8 else []
     before = _start_probs(engine, sample)
+    weights = model.state_dict()
     if int8:
         prepare_for_int8(model)
     (folder / GRAPH_IN_ARCHIVE).write_bytes(traced(model, reader.token_indexers).graph)
@@ -48,6 +50,7 @@ def export(model: Any, reader: QaReader, config: Config, folder: Path, *, int8: 
         if drift and numpy.mean(drift) > MAX_INT8_DRIFT:
             raise InputError("in int8 this network would answer differently; leave out --int8")
 
+    record_source(folder, config["model"], weights)
     kept = {*signature(ExtractiveModel).parameters, "max_question_tokens"}
     settings = {key: value for key, value in config["model"].items() if key in kept}
     settings.update(type="qa_onnx", precision="auto", cloze=model.cloze, int8=int8)

@@ -1,14 +1,17 @@
 """Training that goes on from one of our archives, by AllenNLP's `from_archive`."""
 
+import json
 from pathlib import Path
-from typing import Optional
+from typing import Any, Optional
 
+from allennlp.common import Params
 from allennlp.data import Vocabulary
-from allennlp.models import Model
+from allennlp.models import Model, load_archive
 
 from qa_plugin.archives.checking import is_our_model
 from qa_plugin.models.base import QaModel
 from qa_plugin.runtime.archives import (
+    Config,
     new_archive,
     opened,
     read_config,
@@ -23,11 +26,25 @@ _CALIBRATION = "temperature", "ceiling", "power", "abstain_below"  # of the old 
 
 @Model.register(FROM_ARCHIVE, constructor="from_archive", exist_ok=True)
 class FromArchive(Model):
-    """AllenNLP's own trains with the archive's vocabulary, but saves that of the new data."""
+    """
+    AllenNLP's own trains with the archive's vocabulary, but saves that of the new data. Ours also
+    takes `settings`, which replace those of the archive's model.
+    """
 
     @classmethod
-    def from_archive(cls, archive_file: str, vocab: Optional[Vocabulary] = None) -> Model:
-        model = Model.from_archive(archive_file, vocab)  # type: ignore[arg-type]
+    def from_archive(  # type: ignore[override]
+        cls,
+        archive_file: str,
+        vocab: Optional[Vocabulary] = None,
+        settings: Optional[dict[str, Any]] = None,
+    ) -> Model:
+        changes = {f"model.{key}": value for key, value in (settings or {}).items()}
+        model = load_archive(
+            archive_file, overrides=json.dumps(changes, default=Params.as_dict)
+        ).model
+        if vocab:
+            model.vocab.extend_from_vocab(vocab)
+            model.extend_embedder_vocab()
         if vocab and isinstance(model, QaModel):
             vars(vocab).update(vars(model.vocab))
         return model
@@ -44,5 +61,9 @@ def make_self_contained(archive: Path, run: Path) -> None:
         with new_archive(archive) as folder:
             unpack(model["archive_file"], folder)
             unpack(archive, folder)
-            kept = {key: value for key, value in base["model"].items() if key not in _CALIBRATION}
-            write_config(folder, {**config, "model": kept})
+            settings = {**uncalibrated(base["model"]), **model.get("settings", {})}
+            write_config(folder, {**config, "model": settings})
+
+
+def uncalibrated(model: Config) -> Config:
+    return {key: value for key, value in model.items() if key not in _CALIBRATION}

@@ -4,9 +4,11 @@ import logging
 from collections import Counter
 from pathlib import Path
 
+import numpy
 import torch
 
-from qa_plugin.runtime.onnx import onnx_runtime
+from qa_plugin.core.installs import ONNX_MODULES, require
+from qa_plugin.runtime.onnx import SEVEN_BITS, onnx_runtime
 
 SMALLEST_QUANTISED = 16  # narrower products cost nothing, and the last one gives the logits
 
@@ -76,6 +78,25 @@ def quantise(path: Path) -> None:
             op_types_to_quantize=["MatMul", "LSTM"],
             nodes_to_exclude=exact,
             per_channel=True,
+            reduce_range=True,
         )
     finally:
         logging.disable(logging.NOTSET)
+    quantised = onnx.load(path)
+    quantised.producer_name = SEVEN_BITS
+    onnx.save(quantised, path)
+
+
+def weights_in(path: Path) -> dict[str, numpy.ndarray]:
+    """The tensors of the graph in this file, with those that were rounded scaled back."""
+    require("training an exported archive", *ONNX_MODULES)
+    import onnx
+
+    stored = {
+        each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(path).graph.initializer
+    }
+    for name, levels in stored.items():
+        for rounded, step in (("_quantized", "_scale"), (".levels", ".steps")):
+            if name.endswith(rounded) and levels.ndim == 2:
+                stored[name] = levels * stored[name.removesuffix(rounded) + step]
+    return stored

@@ -22,7 +22,7 @@ SORTED_KERNELS = 64  # in questions sorted by length, a shape seldom returns
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help=options.MODEL_HELP)
-    parser.add_argument("input", help="JSON Lines or the tab format; - is standard input")
+    parser.add_argument("input", help="JSON Lines, CSV or the tab format; - is standard input")
     parser.add_argument("--output-file", help="in place of standard output; it is replaced")
     parser.add_argument(
         "--use-dataset-reader", action="store_true", help="for SQuAD or cloze files"

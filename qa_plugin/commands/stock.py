@@ -1,6 +1,7 @@
 """AllenNLP's own commands, under `qa`."""
 
 import argparse
+import json
 import logging
 from typing import Any
 
@@ -11,6 +12,7 @@ from allennlp.common.util import import_module_and_submodules, install_sigterm_h
 from qa_plugin.commands.main import add_common
 from qa_plugin.commands.process import PROGRESS_LOG
 from qa_plugin.core.errors import InputError
+from qa_plugin.runtime.options import parse_overrides
 
 EXAMPLES = {
     "train": "qa train training_configs/bidaf.jsonnet -s runs/first",
@@ -29,7 +31,11 @@ def run(name: str, arguments: list[str]) -> None:
     command = Subcommand.by_name(name)()
     parser: argparse.ArgumentParser = command.add_subparser(subparsers)
     add_common(parser, EXAMPLES.get(name, f"qa {name} --help"))
+    if name == "evaluate":
+        parser.add_argument("--always-answer", action="store_true", help="never abstain")
     args = parser.parse_args(arguments)
+    if getattr(args, "always_answer", False):
+        args.overrides = json.dumps({**parse_overrides(args.overrides), "model.abstain_below": 0})
     if command.requires_plugins:
         import_plugins()
     for package in args.include_package:

@@ -18,8 +18,10 @@ from more_itertools import ilen
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.lanes import prefetched
 from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.data.augmenting import Augmentation
 from qa_plugin.data.field import FIELD_NAME, field_of
 from qa_plugin.data.reader import QaReader
+from qa_plugin.data.teacher import Teacher
 from qa_plugin.formats.entries import require_gold
 from qa_plugin.reading.sizes import batches_by_length, rounded_up
 
@@ -86,7 +88,7 @@ class LengthSampler(BatchSampler):
 class QuestionLoader(MultiProcessDataLoader):
     """
     Buckets by length, yet takes `allennlp evaluate --batch-size`, and knows its length when it
-    streams. The length filters and `distractors` are set here, as evaluation shares the reader.
+    streams. The length filters and the `Augmentation` are set here: evaluation shares the reader.
     """
 
     reader: QaReader
@@ -105,12 +107,15 @@ class QuestionLoader(MultiProcessDataLoader):
         shuffle: bool = False,
         max_question_tokens: Optional[int] = None,
         max_answer_end: Optional[int] = None,
-        distractors: int = 0,
+        teacher: Optional[Teacher] = None,
+        distractors: float = 0,
+        retyped: float = 0,
+        unrelated: float = 0,
         **kwargs: Any,
     ) -> None:
         assert isinstance(reader, QaReader), "qa_batches needs one of our readers"
         reader = copy(reader)
-        reader.distractors = distractors
+        reader.augmentation = Augmentation(teacher, distractors, retyped, unrelated)
         self._sampler = LengthSampler(batch_size, shuffle, max_question_tokens, max_answer_end)
         self._streamed: Optional[int] = None
         self._for_training = shuffle

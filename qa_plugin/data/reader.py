@@ -11,7 +11,7 @@ from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.files import StrPath
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
-from qa_plugin.data.distractors import with_distractors
+from qa_plugin.data.augmenting import Augmentation
 from qa_plugin.data.field import FIELD_NAME, QuestionField, field_of
 from qa_plugin.data.indexers import EntityIndexer, TokenIndexers, WordIndexer
 from qa_plugin.data.shuffling import shuffled
@@ -46,7 +46,7 @@ class QaReader(DatasetReader):
         cloze = any(isinstance(indexer, EntityIndexer) for indexer in self.token_indexers.values())
         self._tokenize = ExampleTokenizer(tokenizer, cloze=cloze)
         # The training loader sets these two, on a copy of its own.
-        self.distractors = 0
+        self.augmentation = Augmentation()
         self.shuffle_seed: Optional[int] = None
 
     def examples(self, path: StrPath) -> Iterable[Example]:
@@ -73,7 +73,7 @@ class QaReader(DatasetReader):
         field_of(instance).token_indexers = self.token_indexers
 
     def _read(self, file_path: StrPath) -> Iterator[Instance]:
-        examples = peekable(with_distractors(self.examples(file_path), self.distractors))
+        examples = peekable(self.augmentation(self.examples(file_path)))
         if not examples:
             raise InputError(f"{file_path}: there are no questions in it")
         # Numbered and paired before sharding, so that neither depends on the number of workers.

@@ -20,6 +20,7 @@ from qa_plugin.core.types import (
 from qa_plugin.formats import records
 from qa_plugin.formats.entries import Entry, faulty
 from qa_plugin.formats.records import PASSAGE_KEYS, expect, parse_json
+from qa_plugin.formats.sheet import is_sheet, sheet_records
 from qa_plugin.formats.tab import TabParser
 
 MAX_TOP_K = 1_000
@@ -84,7 +85,10 @@ def request_entry(value: Any, location: str = "") -> Entry[Request]:
 
 
 def request_entries(path: str) -> Iterator[Entry[Request]]:
-    """Of a file or of standard input, whose lines are JSON or the tab format."""
+    """Of a file or of standard input, whose lines are JSON or the tab format; or of a CSV."""
+    if is_sheet(path, (".csv",)):
+        yield from (entry.then(parse_request) for entry in sheet_records(path))
+        return
     if path == STANDARD_INPUT:
         sys.stdin.reconfigure(**DECODING)  # type: ignore[union-attr]
     with nullcontext(sys.stdin) if path == STANDARD_INPUT else open_text(path) as file:

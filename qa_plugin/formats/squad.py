@@ -1,4 +1,4 @@
-"""SQuAD 1.1 and 2.0 JSON, and JSON Lines as Hugging Face `datasets` and MRQA write it."""
+"""SQuAD 1.1 and 2.0 JSON, JSON Lines as `datasets` and MRQA write it, and spreadsheets."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,15 +13,20 @@ from qa_plugin.core.types import Example, Passage
 from qa_plugin.formats import records
 from qa_plugin.formats.entries import Entry, expanded
 from qa_plugin.formats.records import PASSAGE_KEYS, Record, expect, parse_json
+from qa_plugin.formats.sheet import is_sheet, sheet_records
 
 _LINES_JUDGED = 100
 
 
 def squad_entries(path: StrPath, *, gold: bool = True) -> Iterator[Entry[Example]]:
     """A question without an id gets its number in the file."""
-    entries = expanded(json_records(path), partial(_questions, gold=gold))
+    entries = expanded(question_records(path), partial(_questions, gold=gold))
     for number, entry in enumerate(entries, 1):
         yield entry if entry.id is not None else entry.then(partial(replace, id=number))
+
+
+def question_records(path: StrPath) -> Iterator[Entry[Record]]:
+    return sheet_records(path) if is_sheet(path) else json_records(path)
 
 
 def json_records(path: StrPath) -> Iterator[Entry[Record]]:
@@ -42,7 +47,10 @@ def _json_values(path: StrPath) -> Iterator[Entry[Any]]:
         return
     text = "\n".join(line for _, line in numbered_lines(path))
     if text.lstrip()[0] not in "{[":
-        raise InputError(f"{head[0][0]}: not JSON; other formats need qa_tab or qa_cnn_dailymail")
+        raise InputError(
+            f"{head[0][0]}: not JSON; a spreadsheet's name ends in .csv or .tsv, "
+            "and other formats need qa_tab or qa_cnn_dailymail"
+        )
     with located(path):
         document = parse_json(text)
     yield Entry(str(path), lambda: document)

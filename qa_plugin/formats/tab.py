@@ -12,6 +12,8 @@ from qa_plugin.core.files import StrPath, check_line, unchecked_lines
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example, Passage, check_sizes
 from qa_plugin.formats.entries import Entry
+from qa_plugin.formats.sheet import is_sheet
+from qa_plugin.formats.squad import squad_entries
 
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
@@ -22,7 +24,10 @@ _RANGE_NAMES = ("[a-z_ ]*(answer|range|span|label|gold)[a-z_ ]*",)
 
 
 def tab_entries(path: StrPath, *, gold: bool = True) -> Iterator[Entry[Example]]:
-    """A question's id is its line's number."""
+    """A question's id is its line's number. A CSV file is a spreadsheet of plain text."""
+    if is_sheet(path, (".csv",)):
+        yield from squad_entries(path, gold=gold)
+        return
     parser = TabParser(gold=gold)
     for number, (location, line) in enumerate(unchecked_lines(path), 1):
         if entry := parser.entry(location, line, number):

@@ -15,7 +15,7 @@ from qa_plugin.models.metrics import Totals
 from qa_plugin.nn.execution.lanes import Tensors, TorchLanes
 from qa_plugin.nn.execution.precision import autocast
 from qa_plugin.reading.engine import Engine
-from qa_plugin.reading.rows import CHUNK_TOKENS, Chunk, Row, in_chunks
+from qa_plugin.reading.rows import CHUNK_TOKENS, Chunk, Row, in_chunks, with_less_padding
 from qa_plugin.runtime.options import check_precision
 
 LOSS_WEIGHT = "loss_weight"  # how many questions a batch's loss is the mean of
@@ -36,6 +36,7 @@ class QaModel(Model):
     """
 
     default_predictor = "qa_answers"
+    tokens_are_costly = False  # so much that more and smaller chunks beat some padding
 
     def __init__(self, vocab: Vocabulary, precision: str = "auto", **kwargs: Any) -> None:
         super().__init__(vocab, **kwargs)
@@ -112,6 +113,8 @@ class QaModel(Model):
 
         # Training keeps all chunks in memory anyway, and its steps gain more from more rows.
         chunks = in_chunks(batch.examples, rows, lanes.count(), CHUNK_TOKENS * (1 + learning))
+        if self.tokens_are_costly and device.type == "cpu":
+            chunks = [part for chunk in chunks for part in with_less_padding(batch.examples, chunk)]
         outputs = (
             lanes.map_with_gradients(run, chunks, self) if learning else lanes.map(run, chunks)
         )

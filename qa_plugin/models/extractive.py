@@ -15,9 +15,10 @@ from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.data.batch import QuestionBatch, RowTensors
 from qa_plugin.data.indexers import TokenIndexers, index_words
 from qa_plugin.data.reader import QaReader
+from qa_plugin.data.teacher import teacher_logits, teacher_of
 from qa_plugin.models.base import Assessment, QaModel
 from qa_plugin.models.windows import SlidingWindows, WindowPlan
-from qa_plugin.nn.decode.span_loss import NO_ANSWER, span_losses
+from qa_plugin.nn.decode.span_loss import NO_ANSWER, span_losses, teacher_losses
 from qa_plugin.nn.execution.lanes import Tensors, TorchLanes
 from qa_plugin.reading.decoder import SpanDecoder
 from qa_plugin.reading.engine import Attention, Examples, SpanEngine
@@ -97,7 +98,7 @@ class ExtractiveModel(QaModel):
     def _score_batch(self, batch: QuestionBatch) -> tuple[list[Chunk], list[Logits]]:
         examples, plan = batch.examples, self.plan
         rows = rows_of(
-            plan.training_batch(examples) if self.training else map(plan.windows, examples)
+            plan.training_batch(examples) if self.training else map(plan.to_read, examples)
         )
         scorer = self.scorer()
         if not (torch.is_grad_enabled() and isinstance(scorer, TorchScorer)):  # as in prediction
@@ -128,7 +129,18 @@ class ExtractiveModel(QaModel):
             span_losses(one_pass, source >= 0, null, gold, per_answer=self._loss_per_answer)
             for one_pass in tokens.unbind(2)
         ]
-        return torch.stack(losses).mean(0).sum()
+        loss = torch.stack(losses).mean(0)
+        if teacher := teacher_of(examples):
+            soft = numpy.stack([teacher_logits(example, source.size(1)) for example in examples])
+            imitation, taught = teacher_losses(
+                tokens[:, :, -1],
+                source >= 0,
+                null,
+                torch.as_tensor(soft, device=source.device),
+                teacher.temperature,
+            )
+            loss = loss + teacher.weight * taught * (imitation - loss)
+        return loss.sum()
 
     def _targets(self, tokenized: TokenizedExample) -> list[Span]:
         unanswerable = self.learns_no_answer and not tokenized.example.gold

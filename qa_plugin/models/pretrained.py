@@ -12,6 +12,7 @@ from qa_plugin.data.batch import RowTensors
 from qa_plugin.data.files import archived_text, fetch_tokenizer
 from qa_plugin.models.extractive import ExtractiveModel
 from qa_plugin.nn.dropout import SequenceDropout
+from qa_plugin.nn.encode.narrowing import blocks_of
 from qa_plugin.nn.encode.source_layout import SourceLayout
 from qa_plugin.nn.execution.precision import in_fp32, in_product_type
 from qa_plugin.reading.scorer import Logits
@@ -29,6 +30,8 @@ class PretrainedTransformer(ExtractiveModel):
     `pretrained_file` is its name or folder. AllenNLP drops a key of that name when it loads an
     archive, which holds all that is needed. The null logits are those of the first token.
     """
+
+    tokens_are_costly = True
 
     def __init__(
         self,
@@ -56,6 +59,9 @@ class PretrainedTransformer(ExtractiveModel):
         if not isinstance(getattr(network, "qa_outputs", None), torch.nn.Linear):
             raise InputError(f"the QA head of {config.model_type} is not two vectors, as ours is")
         self.encoder = network.base_model.float()
+        if widths := description.get("widths"):  # it was pruned
+            for block, width in zip(blocks_of(self.encoder), widths, strict=True):
+                block.keep(torch.arange(width))
         self.pointers = torch.nn.Parameter(network.qa_outputs.weight.data.float().t().contiguous())
         for module in list(self.encoder.modules()):
             if type(module).__name__.endswith("SelfAttention"):

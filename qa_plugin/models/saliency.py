@@ -53,8 +53,8 @@ class _VectorForEachToken(QuestionBatch):
         slots = torch.cat([shared.question.row_slots, shared.passage.row_slots], 1)  # (rows, both)
         real = slots > 0
         token = torch.arange(slots.size(1), device=device).repeat(len(chunk), 1)
-        starts = slots.new_tensor([[row.window.start] for row in chunk])
-        token[:, width:] += asked + starts - width
+        for own, (_, window) in zip(token[:, width:], chunk, strict=True):
+            own[: window.end - window.start] = asked + own.new_tensor(window.positions())
 
         # Each real token gets a new slot, which keeps its old slot's word.
         new_slots = real.flatten().cumsum(0).view_as(real) * real

@@ -10,6 +10,7 @@ from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.reading.windows import MentionPlan, Plan, SlidingPlan, Window
 
 WHOLE_BATCHES = 0.25
+SKIMMED_IN_TRAINING = 700  # characters; the sentences after those are too easy to learn from
 
 
 class WindowPlan(Registrable, Plan):
@@ -18,7 +19,11 @@ class WindowPlan(Registrable, Plan):
     max_training_windows = 8
 
     def training_batch(self, examples: Sequence[TokenizedExample]) -> list[list[Window]]:
-        return list(map(self.training_windows, examples))
+        """Where a passage is skimmed, the first answer is always among what is read."""
+        return [
+            self.skimmed(e, e.gold_spans[:1], SKIMMED_IN_TRAINING) or self.training_windows(e)
+            for e in examples
+        ]
 
     def training_windows(self, example: TokenizedExample) -> list[Window]:
         """Those of gold answers first, then others at random."""
@@ -48,8 +53,9 @@ class SlidingWindows(SlidingPlan, WindowPlan):
         overlap: int = SlidingPlan.OVERLAP,
         max_training_windows: int = 8,
         excerpt: Optional[int] = None,
+        skim: Optional[bool] = None,
     ) -> None:
-        super().__init__(size, overlap)
+        super().__init__(size, overlap, skim)
         self.max_training_windows, self._excerpt = max_training_windows, excerpt
 
     def training_batch(self, examples: Sequence[TokenizedExample]) -> list[list[Window]]:

@@ -1,15 +1,21 @@
 """A temperature and a curve that make scores mean accuracy, and a threshold for abstaining."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy
+from more_itertools import constrained_batches
 
+from qa_plugin.core.errors import located
 from qa_plugin.core.scoring import exact_match_and_f1
 from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.core.types import Example
 from qa_plugin.reading.decoder import ScoreCurve, SpanDecoder
+from qa_plugin.reading.engine import SpanEngine
 from qa_plugin.reading.scorer import QuestionLogits
+from qa_plugin.reading.sizes import MAX_PADDED_TOKENS
 from qa_plugin.reading.spans import SpanDistribution
 
 TEMPERATURES = numpy.geomspace(1 / 4, 4, 41)
@@ -28,12 +34,28 @@ class Calibration:
     error_before: float
     error_after: float
 
+    def settings(self) -> dict[str, Any]:
+        """As a model's config has them."""
+        fitted = {"temperature": self.temperature, "abstain_below": self.abstain_below}
+        return fitted | self.curve._asdict()
+
+
+def scored(
+    engine: SpanEngine, examples: Iterable[Example]
+) -> Iterator[tuple[TokenizedExample, QuestionLogits]]:
+    def tokenize(example: Example) -> TokenizedExample:
+        with located(f"question {example.id}"):
+            return engine.tokenize(example)
+
+    for batch in constrained_batches(map(tokenize, examples), MAX_PADDED_TOKENS, strict=False):
+        yield from zip(batch, engine.logits(batch), strict=True)
+
 
 def fit(
-    decoder: SpanDecoder, scored: Iterable[tuple[TokenizedExample, QuestionLogits]]
+    decoder: SpanDecoder, pairs: Iterable[tuple[TokenizedExample, QuestionLogits]]
 ) -> Calibration:
     """Minimises the log loss of the score as the chance of an exact match, then maximises F1."""
-    outcomes = [[_outcome(decoder, *pair, heat) for heat in TEMPERATURES] for pair in scored]
+    outcomes = [[outcome(decoder, *pair, heat) for heat in TEMPERATURES] for pair in pairs]
     score, confidence, right, gain = numpy.array(outcomes).T  # each (temperatures, questions)
 
     scaled = (curve(score) for curve in CURVES)
@@ -48,7 +70,7 @@ def fit(
     )
 
 
-def _outcome(
+def outcome(
     decoder: SpanDecoder, example: TokenizedExample, logits: QuestionLogits, temperature: float
 ) -> tuple[float, float, float, float]:
     """

@@ -49,6 +49,9 @@ class Engine:
     def always_answer(self) -> None:
         """From now on it does not abstain."""
 
+    def set_skim(self, skim: bool) -> None:
+        """From now on it skims all passages, or none."""
+
 
 @dataclass
 class SpanEngine(Engine):
@@ -74,12 +77,15 @@ class SpanEngine(Engine):
         return list(map(self.decoder.predict, self.logits(examples), examples, top_k))
 
     def logits(self, examples: Examples) -> list[QuestionLogits]:
-        rows = rows_of(map(self.plan.windows, examples))
+        rows = rows_of(map(self.plan.to_read, examples))
         scorer = self.scorer_of_few if self.scorer_of_few and len(rows) <= FEW_ROWS else self.scorer
         return by_question(examples, *scorer.score_all(examples, rows, self.index_words))
 
     def always_answer(self) -> None:
         self.decoder = replace(self.decoder, abstain_below=0.0)
+
+    def set_skim(self, skim: bool) -> None:
+        self.plan.skim = skim
 
 
 class VotingEngine(Engine):
@@ -113,3 +119,7 @@ class VotingEngine(Engine):
     def always_answer(self) -> None:
         for member in self._members:
             member.always_answer()
+
+    def set_skim(self, skim: bool) -> None:
+        for member in self._members:
+            member.set_skim(skim)

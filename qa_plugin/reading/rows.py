@@ -15,6 +15,7 @@ from qa_plugin.text.indexing import word_forms
 CHUNK_TOKENS = 4096  # bounds the memory of prediction, however long the input
 _USUAL_QUESTION = 32  # tokens. A question adds to the size of its row only beyond these
 _FEW_ROWS = 16  # for so few, a new shape costs more than some padding
+_WORTH_A_CHUNK = 100  # tokens of padding, for a pretrained encoder
 
 # By the names of a token indexer and of its output. Each array is (1, slots, ...).
 WordIds = dict[str, dict[str, numpy.ndarray]]
@@ -70,12 +71,26 @@ def _within(examples: Sequence[TokenizedExample], chunk: Chunk, tokens: int) -> 
     return [*_within(examples, chunk[:half], tokens), *_within(examples, chunk[half:], tokens)]
 
 
+def with_less_padding(examples: Sequence[TokenizedExample], chunk: Chunk) -> list[Chunk]:
+    """Cuts a chunk wherever that saves enough padding. Skimmed rows differ much in length."""
+
+    def length(row: Row) -> int:
+        return len(examples[row.question].question) + row.window.end - row.window.start
+
+    rows = sorted(chunk, key=length, reverse=True)
+    saved = [(length(rows[0]) - length(row)) * (len(rows) - i) for i, row in enumerate(rows)]
+    if max(saved) < _WORTH_A_CHUNK:
+        return [chunk]
+    cut = saved.index(max(saved))
+    return [*with_less_padding(examples, rows[:cut]), *with_less_padding(examples, rows[cut:])]
+
+
 def make_rows(
     examples: Sequence[TokenizedExample], chunk: Chunk, index_words: IndexWords, *, few_shapes: bool
 ) -> Rows:
     """With `few_shapes`, each size is rounded up by more padding."""
     questions = [examples[question].question for question, _ in chunk]
-    passages = [examples[question].words(window.start, window.end) for question, window in chunk]
+    passages = [window.words(examples[question]) for question, window in chunk]
     words = list(dict.fromkeys(chain([""], *questions, *passages)))
     slot_of = {word: slot for slot, word in enumerate(words)}
     unit = 4 if len(chunk) > _FEW_ROWS else 16
@@ -107,8 +122,9 @@ def onto_tokens(
     like = values[0]
     gathered = [numpy.full((len(e), *like.shape[2:]), missing, like.dtype) for e in examples]
     for chunk, of_chunk in zip(chunks, values, strict=True):
-        for (question, (start, _, keep_start, keep_end)), row in zip(chunk, of_chunk, strict=True):
-            gathered[question][keep_start:keep_end] = row[keep_start - start : keep_end - start]
+        for (question, window), row in zip(chunk, of_chunk, strict=True):
+            first, last = window.keep_start - window.start, window.keep_end - window.start
+            gathered[question][window.kept()] = row[first:last]
     return gathered
 
 

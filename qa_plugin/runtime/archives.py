@@ -114,11 +114,16 @@ def write_config(folder: Path, config: Config) -> None:
     (folder / CONFIG_IN_ARCHIVE).write_text(json.dumps(config, indent=2), encoding="utf-8")
 
 
+def update_model_config(folder: Path, settings: Config) -> None:
+    config = read_config(folder)
+    write_config(folder, {**config, "model": {**config["model"], **settings}})
+
+
 @contextmanager
-def new_archive(output: StrPath) -> Iterator[Path]:
-    """An empty folder, which is packed into `output` if all goes well."""
+def new_archive(output: StrPath, compression: int = 1) -> Iterator[Path]:
+    """An empty folder, which is packed into `output` if all goes well. Weights barely shrink."""
     with staged(output) as packed, TemporaryDirectory() as folder:
         yield Path(folder)
-        with tarfile.open(packed, "w:gz", compresslevel=1) as archive:  # weights barely shrink
+        with tarfile.open(packed, "w:gz", compresslevel=compression) as archive:
             for path in sorted(Path(folder).iterdir()):
                 archive.add(path, path.name)

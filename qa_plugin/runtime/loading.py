@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.errors import InputError, first_line, located
 from qa_plugin.core.installs import training_half
 from qa_plugin.runtime import hub
@@ -15,8 +14,6 @@ from qa_plugin.runtime.options import LoadedModel, LoadOptions, overridden
 
 def load_model(name: str, options: LoadOptions, *, on_torch: bool = False) -> LoadedModel:
     """`name` is an archive, the folder of a training run, or a Hugging Face model."""
-    if name == str(SHIPPED_ARCHIVE):  # a slim install does not even have the file
-        _torch_loading("the shipped BiDAF")
     if is_archive(name):
         loaded = _load_archive(name, options, on_torch)
     elif not on_torch and (archive := hub.converted(name, options)):
@@ -28,6 +25,8 @@ def load_model(name: str, options: LoadOptions, *, on_torch: bool = False) -> Lo
             )
     if options.no_answer is False:
         loaded.engine.always_answer()
+    if options.skim is not None:
+        loaded.engine.set_skim(options.skim)
     return loaded
 
 

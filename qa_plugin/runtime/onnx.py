@@ -16,6 +16,7 @@ from qa_plugin.reading.rows import Rows
 from qa_plugin.reading.scorer import Logits, Scorer
 
 GRAPH_IN_ARCHIVE = "model.onnx"
+SEVEN_BITS = "qa_plugin, 7-bit weights"  # as a graph's producer, which its file begins with
 NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 
@@ -81,7 +82,8 @@ def _start_session(graph: bytes, threads: int) -> Any:
     options.log_severity_level = 4  # errors are raised as well
     options.enable_mem_pattern = False  # it would keep a plan for every shape
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    if not has_instructions("avx512_vnni", "avx_vnni"):  # the fast int8 sums could overflow
+    # Without VNNI, the fast int8 sums can overflow unless the weights leave one bit unused.
+    if not (SEVEN_BITS.encode() in graph[:64] or has_instructions("avx512_vnni", "avx_vnni")):
         options.add_session_config_entry("session.x64quantprecision", "1")
     slower = ["SkipLayerNormFusion"]  # its kernel takes five times as long as the two it joins
     try:

@@ -18,7 +18,7 @@ PRECISIONS = "auto", "bf16", "fp32"
 @dataclass(frozen=True)
 class LoadOptions:
     """
-    The first four are arguments of `load`. Commands also name `packages` to import before torch
+    The first five are arguments of `load`. Commands also name `packages` to import before torch
     loads a model, and say whether to prepare for `lone_questions`, which takes a second.
     """
 
@@ -26,6 +26,7 @@ class LoadOptions:
     cuda_device: int = -1
     no_answer: Optional[bool] = None
     precision: Optional[str] = None
+    skim: Optional[bool] = None
     packages: Optional[Sequence[str]] = None
     lone_questions: bool = True
 

@@ -3,8 +3,17 @@
 import re
 from itertools import takewhile
 
+# Abbreviations that stand before a name or a number, and so end no sentence.
+_TITLES = (
+    "Dr Mr Mrs Ms Prof St Mt Ft Gen Col Lt Capt Sgt Rev Sen Gov Fig Eq Vol approx ca cf vs v al"
+)
+_NO_ABBREVIATION = "".join(rf"(?<!\b{word})" for word in [*_TITLES.split(), "[A-Z]", r"\.[a-z]"])
+_FULL_STOP = rf"(?=\.)(?:{_NO_ABBREVIATION}\.(?!(?<=\bNo\.) \d))"
+_CLOSERS = r"['\")’”]*(?:\[\d{1,3}\])*"  # quotes, brackets and footnote marks
+_END = rf"(?:{_FULL_STOP}|[!?]){_CLOSERS}(?=\s)"
+
 SENTENCE = re.compile(
-    r"\S.{0,1000}?(?:[.!?]['\")]*(?=\s)|[。！？]|(?=\n\s*\n)|\Z)|\S.{0,1000}(?=\s)|\S.{0,1000}",
+    rf"\S.{{0,1000}}?(?:{_END}|[。！？]|(?=\n\s*\n)|\Z)|\S.{{0,1000}}(?=\s)|\S.{{0,1000}}",
     re.DOTALL,
 )
 

@@ -83,13 +83,16 @@ class _JoinLanes(torch.autograd.Function):
             return torch.autograd.grad(outputs, parameters, upstream, allow_unused=True)
 
         upstream = [[next(incoming) for _ in result] for result in results]
-        by_parameter = zip(*TorchLanes().pool().map(backward, results, upstream), strict=True)
-        return None, *map(_total, by_parameter)
+        totals: list[Optional[torch.Tensor]] = [None] * len(parameters)
+        for own in TorchLanes().pool().map(backward, results, upstream):  # added as they come
+            totals = list(map(_sum, totals, own))
+        return None, *totals
 
 
-def _total(gradients: Sequence[Optional[torch.Tensor]]) -> Optional[torch.Tensor]:
-    present = [gradient for gradient in gradients if gradient is not None]
-    return sum(present[1:], present[0]) if present else None
+def _sum(first: Optional[torch.Tensor], second: Optional[torch.Tensor]) -> Optional[torch.Tensor]:
+    if first is None or second is None:
+        return second if first is None else first
+    return first + second
 
 
 @cache

@@ -1,0 +1,119 @@
+"""Spreadsheets of questions, as CSV or TSV under a row that names the columns."""
+
+import csv
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.files import StrPath, check_line, open_text
+from qa_plugin.formats.entries import Entry
+from qa_plugin.formats.records import Record
+
+SEPARATORS = ",", ";", "\t"  # Excel takes the semicolon where the comma is the decimal mark
+# What a column may be called, once in lower case and without spaces or punctuation.
+NAMES = {
+    "question": r"questions?(text)?",
+    "context": r"(context|passage|paragraph)s?",
+    "answers": r"answers?(text)?\d*",
+    "answer_start": r"answers?start",
+    "id": r"(q|question)?id",
+}
+_LINES_ABOVE_HEADER = 20
+_LARGEST_FIELD = 2**31 - 1
+_PYTHON_OR_JSON = re.compile(r"""\{["']text["']:|\[(\]$|["'{])""")
+
+
+class _Header(NamedTuple):
+    line: int  # counted from 0
+    separator: str
+    columns: dict[str, list[int]]
+    width: int
+
+
+def is_sheet(path: StrPath, suffixes: tuple[str, ...] = (".csv", ".tsv")) -> bool:
+    return re.sub(r"\.(gz|bz2|xz)$", "", PurePath(path).name.lower()).endswith(suffixes)
+
+
+def sheet_records(path: StrPath) -> Iterator[Entry[Record]]:
+    """Each row as a flat SQuAD record. Its location is the line where it begins."""
+    with open_text(path) as file:
+        lines = list(file)
+    with located(path):
+        header = _header(lines)
+    try:
+        rows = _rows(path, lines, header, csv.QUOTE_MINIMAL)
+    except InputError:
+        # Programs often join cells with tabs and leave their quotes be. Each line is then a row.
+        widths = {line.count("\t") + 1 for line in lines[header.line :] if line.strip()}
+        if header.separator != "\t" or widths != {header.width}:
+            raise
+        rows = _rows(path, lines, header, csv.QUOTE_NONE)
+    for location, cells in rows:
+        if any(map(str.strip, cells)) and _columns(cells) != header.columns:
+            yield Entry(location, partial(_record, cells, header))
+
+
+def _header(lines: list[str]) -> _Header:
+    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        check_line(line)
+        for separator in SEPARATORS:
+            cells = line.split(separator)
+            columns = _columns(cells)
+            if "question" in columns and not columns.keys().isdisjoint({"context", "answers"}):
+                if twice := [n for n, own in columns.items() if len(own) > 1 and n != "answers"]:
+                    raise InputError(f"two columns could be the {twice[0]}")
+                return _Header(number, separator, columns, len(cells))
+    raise InputError("its first row must name the columns: question, context and answer")
+
+
+def _columns(cells: list[str]) -> dict[str, list[int]]:
+    plain = [re.sub(r"[\W_]", "", cell[:40].lower()) for cell in cells]
+    found = {
+        name: [index for index, cell in enumerate(plain) if re.fullmatch(pattern, cell)]
+        for name, pattern in NAMES.items()
+    }
+    return {name: indices for name, indices in found.items() if indices}
+
+
+def _rows(
+    path: StrPath, lines: list[str], header: _Header, quoting: Any
+) -> list[tuple[str, list[str]]]:
+    body, rows, first = lines[header.line + 1 :], [], header.line + 2
+    reader = csv.reader(
+        body, delimiter=header.separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    limit = csv.field_size_limit(_LARGEST_FIELD)  # it is the whole process's, so it is put back
+    location = f"{path}, line {first}"
+    try:
+        for cells in reader:
+            rows.append((location, cells))
+            location = f"{path}, line {first + reader.line_num}"
+    except csv.Error as error:
+        raise InputError(f"{location}: a cell's quotes do not pair up ({error})") from None
+    finally:
+        csv.field_size_limit(limit)
+    return rows
+
+
+def _record(cells: list[str], header: _Header) -> Record:
+    check_line("".join(cells))
+    if any(map(str.strip, cells[header.width :])):
+        raise InputError(
+            f"it has {len(cells)} cells under {header.width} columns; "
+            f"a cell that holds {header.separator!r} must be in quotes"
+        )
+    cells = cells + [""] * header.width  # Excel can leave out empty cells at the end
+    record: Record = {name: cells[own[0]] for name, own in header.columns.items()}
+    record["id"] = record.get("id", "").strip() or None
+    if "answers" in record:
+        texts = [text for index in header.columns["answers"] if (text := cells[index].strip())]
+        if any(
+            _PYTHON_OR_JSON.match(text) and text not in record.get("context", "") for text in texts
+        ):
+            raise InputError("the answer's cell must hold only its text, or nothing")
+        start = re.fullmatch(r"(\d{1,9})(\.0)?", record.get("answer_start", "").strip())
+        record["answers"] = [{"text": t, "answer_start": start and int(start[1])} for t in texts]
+    return record
