@@ -55,7 +55,9 @@ def test_ids_offsets_several_answers_and_a_whole_paper(tmp_path):
 @pytest.mark.parametrize(
     "content, message",
     [
-        (b"Who?,Bo rang.,Bo\n", "a.csv: its first row must name the columns"),
+        (b"Who?,Bo rang.,Bo\n", "a.csv: no column is named 'question'"),
+        (b"question,answer\nWho?,Bo\n", "no column is named 'context'"),
+        (b"question,context,answer\nWho\nrang?,Bo rang.,Bo\n", "line 2: it ends before"),
         (b"question,context,passage,answer\n", "two columns could be the context"),
         (
             b'question,context,answer\nWho?,"Bo\nrang.",Bo\nWho?,Bo, then,Bo\n',

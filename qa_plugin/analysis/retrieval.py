@@ -18,7 +18,7 @@ from qa_plugin.text.terms import terms_of
 def labelled_questions(path: StrPath) -> list[Example]:
     """From any file that `qa_squad` reads. Passages, and places in them, are left out."""
     examples = []
-    for entry in question_records(path):
+    for entry in question_records(path, with_context=False):
         outer = entry.read()
         with located(entry.location):
             for each in records.get(outer, "qas", list) if "qas" in outer else [outer]:

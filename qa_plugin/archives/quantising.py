@@ -1,6 +1,7 @@
 """Weights in eight bits, and activations rounded to eight as they come."""
 
 import logging
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -15,12 +16,19 @@ SMALLEST_QUANTISED = 16  # narrower products cost nothing, and the last one give
 
 def prepare_for_int8(model: torch.nn.Module) -> None:
     """Replaces, before tracing, the layers that ONNX Runtime would round badly or not at all."""
-    for module in list(model.modules()):
+    for path, module in list(model.named_modules()):
         for name, child in module.named_children():
-            if isinstance(child, torch.nn.Linear) and child.in_features > child.out_features:
+            if isinstance(child, torch.nn.Linear) and _ends_feed_forward(f"{path}.{name}", child):
                 setattr(module, name, _TokenScaled(child))
             elif type(child) is torch.nn.Embedding and name == "word_embeddings":
                 setattr(module, name, _Int8Embedding(child.weight.data))
+
+
+def _ends_feed_forward(path: str, linear: torch.nn.Linear) -> bool:
+    """In BERT's layers by its name, since pruning changes their shapes; elsewhere by its shape."""
+    if found := re.search(r"\.layer\.\d+\.(attention|intermediate|output)\.", path):
+        return found[1] == "output"
+    return linear.in_features > linear.out_features
 
 
 class _Int8Embedding(torch.nn.Module):

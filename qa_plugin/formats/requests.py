@@ -87,7 +87,8 @@ def request_entry(value: Any, location: str = "") -> Entry[Request]:
 def request_entries(path: str) -> Iterator[Entry[Request]]:
     """Of a file or of standard input, whose lines are JSON or the tab format; or of a CSV."""
     if is_sheet(path, (".csv",)):
-        yield from (entry.then(parse_request) for entry in sheet_records(path))
+        rows = sheet_records(path, with_context=False)
+        yield from (row.then(parse_request) for row in rows)
         return
     if path == STANDARD_INPUT:
         sys.stdin.reconfigure(**DECODING)  # type: ignore[union-attr]

@@ -37,12 +37,12 @@ def is_sheet(path: StrPath, suffixes: tuple[str, ...] = (".csv", ".tsv")) -> boo
     return re.sub(r"\.(gz|bz2|xz)$", "", PurePath(path).name.lower()).endswith(suffixes)
 
 
-def sheet_records(path: StrPath) -> Iterator[Entry[Record]]:
+def sheet_records(path: StrPath, *, with_context: bool) -> Iterator[Entry[Record]]:
     """Each row as a flat SQuAD record. Its location is the line where it begins."""
     with open_text(path) as file:
         lines = list(file)
     with located(path):
-        header = _header(lines)
+        header = _header(lines, {"question", "context"} if with_context else {"question"})
     try:
         rows = _rows(path, lines, header, csv.QUOTE_MINIMAL)
     except InputError:
@@ -56,17 +56,24 @@ def sheet_records(path: StrPath) -> Iterator[Entry[Record]]:
             yield Entry(location, partial(_record, cells, header))
 
 
-def _header(lines: list[str]) -> _Header:
-    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        check_line(line)
-        for separator in SEPARATORS:
-            cells = line.split(separator)
-            columns = _columns(cells)
-            if "question" in columns and not columns.keys().isdisjoint({"context", "answers"}):
-                if twice := [n for n, own in columns.items() if len(own) > 1 and n != "answers"]:
-                    raise InputError(f"two columns could be the {twice[0]}")
-                return _Header(number, separator, columns, len(cells))
-    raise InputError("its first row must name the columns: question, context and answer")
+def _header(lines: list[str], needed: set[str]) -> _Header:
+    """Of the first lines, the one that names most columns. A title may stand above it."""
+    check_line("".join(lines[:1]))
+    ways = (
+        _Header(number, separator, _columns(cells), len(cells))
+        for number, line in enumerate(lines[:_LINES_ABOVE_HEADER] or [""])
+        for separator in SEPARATORS
+        for cells in [line.split(separator)]
+    )
+    header = max(ways, key=lambda way: len(way.columns))
+    if missing := needed - header.columns.keys():
+        raise InputError(
+            f"no column is named {max(missing)!r}; "
+            "the first row must name the columns: question, context and answer"
+        )
+    if twice := [name for name, own in header.columns.items() if own[1:] and name != "answers"]:
+        raise InputError(f"two columns could be the {twice[0]}")
+    return header
 
 
 def _columns(cells: list[str]) -> dict[str, list[int]]:
@@ -105,6 +112,8 @@ def _record(cells: list[str], header: _Header) -> Record:
             f"it has {len(cells)} cells under {header.width} columns; "
             f"a cell that holds {header.separator!r} must be in quotes"
         )
+    if len(cells) <= header.columns.get("context", [0])[0]:
+        raise InputError("it ends before its context; a cell with a line break must be in quotes")
     cells = cells + [""] * header.width  # Excel can leave out empty cells at the end
     record: Record = {name: cells[own[0]] for name, own in header.columns.items()}
     record["id"] = record.get("id", "").strip() or None

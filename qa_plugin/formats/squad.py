@@ -20,13 +20,13 @@ _LINES_JUDGED = 100
 
 def squad_entries(path: StrPath, *, gold: bool = True) -> Iterator[Entry[Example]]:
     """A question without an id gets its number in the file."""
-    entries = expanded(question_records(path), partial(_questions, gold=gold))
+    entries = expanded(question_records(path, with_context=True), partial(_questions, gold=gold))
     for number, entry in enumerate(entries, 1):
         yield entry if entry.id is not None else entry.then(partial(replace, id=number))
 
 
-def question_records(path: StrPath) -> Iterator[Entry[Record]]:
-    return sheet_records(path) if is_sheet(path) else json_records(path)
+def question_records(path: StrPath, *, with_context: bool) -> Iterator[Entry[Record]]:
+    return sheet_records(path, with_context=with_context) if is_sheet(path) else json_records(path)
 
 
 def json_records(path: StrPath) -> Iterator[Entry[Record]]:

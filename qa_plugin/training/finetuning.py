@@ -5,6 +5,7 @@ import random
 from collections.abc import Sequence
 from itertools import cycle
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy
 import torch
@@ -112,6 +113,10 @@ def train_further(
         "enable_default_callbacks": False,
     }
     with TemporaryDirectory() as folder:
-        extras = {"model": model, "data_loader": loader, "serialization_dir": folder}
+        extras: dict[str, Any] = {
+            "model": model,
+            "data_loader": loader,
+            "serialization_dir": folder,
+        }
         Trainer.from_params(Params(settings), **extras).train()
     model.eval()
