@@ -205,7 +205,9 @@ def main() -> None:
         "archive", type=lambda p: Path(p).resolve(), nargs="?", default=DEFAULT_ARCHIVE
     )
     parser.add_argument("--every", type=int, default=1, help="thins the comparisons: every nth")
-    parser.add_argument("--threshold", type=float, default=0.5, help="for SQuAD 2.0")
+    parser.add_argument(
+        "--threshold", type=float, default=0.324, help="for SQuAD 2.0, fitted on train"
+    )
     args = parser.parse_args()
     parts = [squad, squad2, unrelated, shifts, distilbert_on_shifts, long_texts, finetuning, speed]
     for part in harness.chosen(parts, args):

@@ -6,6 +6,7 @@ import unicodedata
 import pytest
 
 import qa_plugin
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.data.tokenizers import SpacyTokenizer, SubwordTokenizer
 from qa_plugin.text.normalisation import normalised
 from tests.encoders import FAMILIES, tiny_encoder
@@ -13,7 +14,7 @@ from tests.encoders import FAMILIES, tiny_encoder
 
 @pytest.fixture(scope="module")
 def ask():
-    return qa_plugin.load(precision="fp32")
+    return qa_plugin.load(SHIPPED_ARCHIVE, precision="fp32")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import torch
 
 import qa_plugin
 from qa_plugin import InputError
+from qa_plugin.archives.from_archive import FromArchive
 from qa_plugin.core.bundle import DEFAULT_ARCHIVE
 from qa_plugin.core.types import Answer
 from qa_plugin.data.augmenting import some_retyped, with_distractors, with_unrelated
@@ -151,3 +152,8 @@ def test_a_pruned_archive_is_the_student_of_the_shipped_recipe(tmp_path, qa):
     assert ask.pipeline.engine.plan.skim and ask("Who rang?", "Bo rang.")["answer"]
     with pytest.raises(InputError, match="not laid out as BERT's"):
         qa("prune", tiny_encoder("distilbert"), DEV, "--output", tmp_path / "other.tar.gz")
+
+
+def test_settings_cannot_reach_into_the_archive_past_its_checks():
+    with pytest.raises(InputError, match="whole keys"):
+        FromArchive.from_archive(str(RELEASED / "bidaf.tar.gz"), settings={"a.model_name": "x/y"})

@@ -29,7 +29,7 @@ def sheet(path, numbers, answer="crate {n} on the quay"):
 
 
 def scores_in(output):
-    return list(map(float, re.findall(r"([\d.]+) F1", output)))
+    return list(map(float, re.findall(r"^\w+: .*? ([\d.]+) F1", output, re.MULTILINE)))
 
 
 def test_the_default_reader_learns_a_spreadsheet_and_still_abstains(qa, tmp_path, capsys):
@@ -86,7 +86,7 @@ def test_a_model_of_words_goes_on_from_its_weights(qa, tmp_path, capsys):
     before, after = scores_in(capsys.readouterr().out)
     assert after > before
     (tmp_path / "bidaf.tar.gz").unlink()
-    qa("evaluate", tuned, DEV)
+    qa("evaluate", tuned, DEV, "-o", '{"dataset_reader.max_instances": null}')
     assert float(re.search(r'"f1": ([\d.]+)', capsys.readouterr().out)[1]) == pytest.approx(
         after / 100, abs=0.001
     )

@@ -143,6 +143,13 @@ def test_an_index_finds_its_documents_after_a_move_and_works_without_them(qa, no
     assert files_found(open_index("alone/index"), "tower") == ["notes/tower.md"]
 
 
+def test_an_index_that_left_its_folder_does_not_watch_its_new_one(qa, notes):
+    qa("index", "notes", "--output", "notes/index")
+    shutil.copytree("notes/index", "home/index")
+    (notes.parent / "home/private.txt").write_text("Salaries")
+    assert watch("home/index").changed() == []
+
+
 def test_several_paths_or_texts(notes, tmp_path):
     shutil.copytree(notes, "old/notes")
     found = files_found(open_index([notes, "old/notes"]), "tower")

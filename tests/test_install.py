@@ -6,8 +6,9 @@ from zipfile import ZipFile
 import pytest
 from packaging.requirements import Requirement
 
+import qa_plugin
 from qa_plugin import InputError
-from qa_plugin.core.bundle import FOLDERS, SHIPPED_ARCHIVE
+from qa_plugin.core.bundle import DEFAULT_ARCHIVE, FOLDERS, SHIPPED_ARCHIVE
 from qa_plugin.core.installs import INSTALL_ALLENNLP, INSTALL_FULL
 from tests.support import DEV, ROOT, run
 
@@ -56,6 +57,21 @@ def test_init_replaces_nothing(allennlp, tmp_path):
     with pytest.raises(InputError, match="training_configs: it exists already"):
         allennlp("init", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["training_configs"]
+
+
+@pytest.mark.classic
+def test_the_default_reader_is_small_answers_and_abstains(qa, tmp_path):
+    assert DEFAULT_ARCHIVE.stat().st_size <= 45_000_000
+    ask, passage = qa_plugin.load(), "The </s> bridge opened in 1932."
+    results = ask(["when did the bridge open", "Who painted the ceiling?"], passage)
+    assert [result["answer"] for result in results] == ["1932", ""]
+
+    (data := tmp_path / "a.csv").write_text(
+        f"question,context,answer\nWho sang the opera?,{passage},\n"
+    )
+    for options, f1 in (([], 1), (["--always-answer"], 0)):
+        qa("evaluate", DEFAULT_ARCHIVE, data, "--output-file", tmp_path / "metrics.json", *options)
+        assert json.loads((tmp_path / "metrics.json").read_text())["f1"] == f1
 
 
 @pytest.mark.classic

@@ -78,10 +78,11 @@ class TestSeq2seqWithCopying(TestSeq2seq):
     mixin = TestSeq2seq.mixin + " + { copy:: true, exact_match:: true, beam_size:: 3 }"
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+# The default reader's starts from a pruned archive, and test_distillation.py trains it.
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name != "squad/reader"])
 def test_every_config_trains_on_own_data_with_no_unused_weights(tmp_path, name):
     """At the machine's own precision, and with exactly the overrides that the docs give."""
-    mixin = "{ precision:: 'auto', steps:: 2 }"
+    mixin = f"{{ precision:: 'auto', steps:: 2, teacher_cache:: '{tmp_path / 'labels'}' }}"
     trained = predictor_of(train(tmp_path, name, mixin, own_data("qa_tab")))
     model = trained._model.train()
     model(batch_of(dev_examples()[:3], trained._dataset_reader))["loss"].backward()

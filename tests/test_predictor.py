@@ -269,7 +269,7 @@ def test_batches_side_by_side_give_the_answers_of_one_lane(archive_of, two_threa
 
 
 def test_the_api_gives_the_predictors_answers_alone_and_together():
-    ask = qa_plugin.load(precision="fp32")
+    ask = qa_plugin.load(SHIPPED_ARCHIVE, precision="fp32")
     overrides = {"model.precision": "fp32"}
     plain = Predictor.from_path(SHIPPED_ARCHIVE, import_plugins=False, overrides=overrides)
     expected = plain.predict_batch_json(dev_inputs())

@@ -200,6 +200,8 @@ def test_ask_takes_a_model_in_either_place(qa, note, capsys):
     assert first == second != default
     with pytest.raises(InputError, match="put the question in quotes"):
         qa("ask", note, "Who", "rang")
+    with pytest.raises(InputError, match="name one folder"):
+        qa("ask", note, note, "Who rang?")
 
 
 def test_ask_takes_one_question_a_line(qa, note, capsys, monkeypatch):

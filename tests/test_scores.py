@@ -10,6 +10,7 @@ import torch
 
 import qa_plugin
 from qa_plugin import InputError
+from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.types import Answer, Candidate, Example, Passage
 from tests.support import RELEASED, dev_inputs, example, predictions_of, predictor_of, untrained
 from tests.tampering import rewritten
@@ -20,7 +21,7 @@ FERRY = "The ferry sank in 1904."
 
 @pytest.fixture(scope="module")
 def ask():
-    return qa_plugin.load(precision="fp32")
+    return qa_plugin.load(SHIPPED_ARCHIVE, precision="fp32")
 
 
 def test_mentions_of_one_answer_do_not_divide_its_score(ask):
@@ -200,3 +201,12 @@ def test_a_result_does_not_depend_on_what_else_is_in_its_batch(tmp_path, name):
 
 def _tied(first, second=0):
     return first == pytest.approx(second, rel=1e-4)
+
+
+def test_an_abstention_scores_how_often_abstaining_was_right():
+    model = Scripted({"Bo": (1, 1)}, {"Bo": 40.0}, no_answer=True)
+    golds = [()] * 80 + [(Answer("Bo"),)] * 20
+    found = calibration_of(model, [example("Who?", "Bo rang", gold=gold) for gold in golds])
+    model.span_decoder = replace(model.span_decoder, **found.settings())
+    best = model.answers("Bo rang")[0]
+    assert (best.text, best.score) == ("", pytest.approx(0.8, abs=0.02))

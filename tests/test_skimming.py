@@ -8,7 +8,9 @@ from qa_plugin.core.bundle import DEFAULT_ARCHIVE, SHIPPED_ARCHIVE
 from qa_plugin.core.types import Answer, Candidate
 from qa_plugin.data.readers import SquadReader
 from qa_plugin.models.windows import SlidingWindows
+from qa_plugin.reading.scorer import QuestionLogits
 from qa_plugin.reading.skimming import MOST_CHARACTERS
+from qa_plugin.reading.spans import SpanDistribution
 from qa_plugin.text.sentences import SENTENCE
 from tests.support import dev_examples, example, untrained
 
@@ -107,3 +109,15 @@ def test_offsets_index_the_whole_text_and_skimming_can_be_switched_off(archive):
         )
         assert text[result["start"] : result["end"]] == result["answer"] == "1964"
         assert (numpy.mean(numpy.array(result["start_probs"]) > 0) < 0.5) == (skim is None)
+
+
+def test_an_unrelated_question_does_not_make_it_read_everything():
+    tokenized = tokenize(example("Who approved the budget?", haystack(20)))
+    assert len(text_read(SlidingWindows().to_read(tokenized), tokenized)) < 2 * MOST_CHARACTERS
+
+
+def test_no_answer_reaches_across_text_that_was_not_read():
+    tokenized = tokenize(example("Who?", "a b c d e"))
+    logits = numpy.array([[9, 0], [0, 1], [-numpy.inf] * 2, [0, 0], [0, 9]], float)
+    spans = SpanDistribution(QuestionLogits(logits, None), tokenized)
+    assert sorted(spans.ranked(30)) == [(0, 1), (0, 2), (1, 2), (3, 4), (3, 5), (4, 5)]

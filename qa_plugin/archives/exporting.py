@@ -48,7 +48,9 @@ def export(model: Any, reader: QaReader, config: Config, folder: Path, *, int8: 
             abs(a - b).sum() / 2 for a, b in zip(before, _start_probs(engine, sample), strict=True)
         ]
         if drift and numpy.mean(drift) > MAX_INT8_DRIFT:
-            raise InputError("in int8 this network would answer differently; leave out --int8")
+            raise InputError(
+                "in int8 this network would answer differently; export it without --int8"
+            )
 
     record_source(folder, config["model"], weights)
     kept = {*signature(ExtractiveModel).parameters, "max_question_tokens"}

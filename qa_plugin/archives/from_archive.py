@@ -9,7 +9,9 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model, load_archive
 
 from qa_plugin.archives.checking import is_our_model
+from qa_plugin.core.errors import InputError
 from qa_plugin.models.base import QaModel
+from qa_plugin.reading.calibration import CALIBRATED_KEYS
 from qa_plugin.runtime.archives import (
     Config,
     new_archive,
@@ -21,7 +23,6 @@ from qa_plugin.runtime.archives import (
 )
 
 FROM_ARCHIVE = "from_archive"
-_CALIBRATION = "temperature", "ceiling", "power", "abstain_below"  # of the old weights
 
 
 @Model.register(FROM_ARCHIVE, constructor="from_archive", exist_ok=True)
@@ -38,6 +39,8 @@ class FromArchive(Model):
         vocab: Optional[Vocabulary] = None,
         settings: Optional[dict[str, Any]] = None,
     ) -> Model:
+        if dotted := [key for key in settings or () if "." in key]:
+            raise InputError(f"settings replace whole keys of the model, and {dotted[0]!r} is none")
         changes = {f"model.{key}": value for key, value in (settings or {}).items()}
         model = load_archive(
             archive_file, overrides=json.dumps(changes, default=Params.as_dict)
@@ -66,4 +69,4 @@ def make_self_contained(archive: Path, run: Path) -> None:
 
 
 def uncalibrated(model: Config) -> Config:
-    return {key: value for key, value in model.items() if key not in _CALIBRATION}
+    return {key: value for key, value in model.items() if key not in CALIBRATED_KEYS}

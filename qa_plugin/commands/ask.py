@@ -3,6 +3,7 @@ import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from tarfile import is_tarfile
 
 from qa_plugin.analysis.retrieval import labelled_questions, measure
 from qa_plugin.commands import options
@@ -12,6 +13,7 @@ from qa_plugin.core.files import DECODING, is_url
 from qa_plugin.documents.sources import printable
 from qa_plugin.formats.requests import request_entry
 from qa_plugin.reading.results import Json, json_line
+from qa_plugin.runtime.archives import CONFIG_IN_ARCHIVE
 from qa_plugin.runtime.pipeline import TOP_K, Pipeline
 from qa_plugin.runtime.stream import answer_all
 
@@ -62,7 +64,8 @@ def run(args: argparse.Namespace) -> None:
 def _named(args: argparse.Namespace) -> tuple[str, str, str | None]:
     """The model, the source and the question."""
     words, model = list(args.words), args.model or str(DEFAULT_ARCHIVE)
-    if len(words) == 3 and not args.model and (is_url(words[1]) or os.path.exists(words[1])):
+    is_source = words[1:] and (is_url(words[1]) or os.path.exists(words[1]))
+    if is_source and not args.model and _is_model(words[0]):
         model = words.pop(0)
     if len(words) > 2:
         raise InputError(
@@ -71,6 +74,13 @@ def _named(args: argparse.Namespace) -> tuple[str, str, str | None]:
     if args.evaluate and words[1:]:
         raise InputError("--evaluate takes its questions from the file")
     return model, words[0], words[1] if words[1:] else None
+
+
+def _is_model(name: str) -> bool:
+    """And not a document, as when a shell has expanded *.pdf."""
+    if os.path.isdir(name):
+        return os.path.exists(os.path.join(name, CONFIG_IN_ARCHIVE))
+    return name.endswith((".tar.gz", ".tgz")) or not os.path.exists(name) or is_tarfile(name)
 
 
 def _converse(pipeline: Pipeline, args: argparse.Namespace) -> None:

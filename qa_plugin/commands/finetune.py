@@ -15,10 +15,11 @@ from qa_plugin.core.scoring import exact_match_and_f1
 from qa_plugin.core.types import Example
 from qa_plugin.formats.entries import labelled_examples
 from qa_plugin.models.pretrained import PretrainedTransformer
-from qa_plugin.reading.calibration import Calibration, fit, scored
+from qa_plugin.reading.calibration import CALIBRATED_KEYS, fit, scored
 from qa_plugin.reading.decoder import SpanDecoder
 from qa_plugin.reading.engine import SpanEngine
 from qa_plugin.runtime.archives import (
+    Config,
     files_of_model,
     is_archive,
     new_archive,
@@ -30,6 +31,7 @@ from qa_plugin.runtime.options import LoadOptions
 from qa_plugin.training.finetuning import longest_answer, misplaced, split, train_further
 
 EXAMPLE = "qa finetune pretrained/reader.tar.gz labels.csv --output mine.tar.gz"
+LEAST_FOR_CALIBRATION = 30  # held-out questions. Fewer would spoil the calibration that there is
 
 
 class Scores(NamedTuple):
@@ -45,7 +47,7 @@ class Outcome(NamedTuple):
 
     as_it_is: Scores
     calibrated: Scores
-    calibration: Calibration
+    settings: Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,8 +83,10 @@ def run(args: argparse.Namespace) -> None:
         with located(args.validation or args.data):
             before = _judge(Path(original), held_out, options)
         print(f"Training on {len(training):,} questions, with {len(held_out):,} held out")
-        print(f"Before: {before.as_it_is}", flush=True)
+        also = f" ({before.calibrated} once calibrated)" * (before.calibrated != before.as_it_is)
+        print(f"Before: {before.as_it_is}{also}", flush=True)
         _train(opened, training, args)
+        update_model_config(folder, before.settings)
         after = _judge(folder, held_out, options)
         print(f"After:  {after.calibrated}")
 
@@ -90,9 +94,10 @@ def run(args: argparse.Namespace) -> None:
         if better is before:
             shutil.rmtree(folder)
             shutil.copytree(original, folder)
-        update_model_config(folder, better.calibration.settings())
+        update_model_config(folder, better.settings)
     kept = "new" if better is after else "old"
-    print(f"Wrote {args.output}, with the {kept} weights, calibrated on the held-out questions")
+    fitted = "calibrated anew" if len(held_out) >= LEAST_FOR_CALIBRATION else "calibrated as before"
+    print(f"Wrote {args.output}, with the {kept} weights, {fitted}")
 
 
 def _train(opened: Trainable, examples: list[Example], args: argparse.Namespace) -> None:
@@ -114,14 +119,16 @@ def _judge(folder: Path, examples: list[Example], options: LoadOptions) -> Outco
     engine = load_unpacked(folder, options).engine
     assert isinstance(engine, SpanEngine)
     pairs = list(scored(engine, examples))
-    # A threshold must have something to refuse, or it is fitted to never abstain.
-    others = scored(engine, misplaced(examples) if engine.decoder.no_answer else [])
-    calibration = fit(engine.decoder, [*pairs, *others])
+    settings = {key: getattr(engine.decoder, key) for key in CALIBRATED_KEYS}
+    if len(examples) >= LEAST_FOR_CALIBRATION:
+        # A threshold must have something to refuse, or it is fitted to never abstain.
+        others = scored(engine, misplaced(examples) if engine.decoder.no_answer else [])
+        settings = fit(engine.decoder, [*pairs, *others]).settings()
 
     def scores(decoder: SpanDecoder) -> Scores:
         best = (decoder.predict(logits, own, top_k=1).answers[0].text for own, logits in pairs)
         gold = (example.gold_texts() for example in examples)
         return Scores(*numpy.mean(list(map(exact_match_and_f1, best, gold)), 0))
 
-    calibrated = replace(engine.decoder, **calibration.settings())
-    return Outcome(scores(engine.decoder), scores(calibrated), calibration)
+    calibrated = replace(engine.decoder, **settings)
+    return Outcome(scores(engine.decoder), scores(calibrated), settings)

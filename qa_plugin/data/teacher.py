@@ -113,8 +113,8 @@ class Teacher(FromParams):
 
 
 def _key(teacher: str, example: Example) -> str:
-    texts = [teacher, example.question, *(passage.text for passage in example.passages)]
-    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:24]
+    described = teacher, example.question, [p.text for p in example.passages], example.gold_texts()
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:24]
 
 
 def _soft_labels(example: TokenizedExample, logits: QuestionLogits) -> SoftLabels:

@@ -64,7 +64,9 @@ class Index:
             )
             # The documents may have moved with the index, or have stayed behind.
             beside = absolute([os.path.join(folder, path) for path in about["paths from here"]])
-            paths = beside if all(map(os.path.exists, beside)) else about["paths"]
+            names = [list(map(os.path.basename, each)) for each in (beside, about["paths"])]
+            moved = names[0] == names[1] and all(map(os.path.exists, beside))
+            paths = beside if moved else about["paths"]
             return cls(
                 PackedPassages(parts["passages"], bounds),
                 Postings(entries, lengths),

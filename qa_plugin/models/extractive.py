@@ -46,6 +46,7 @@ class ExtractiveModel(QaModel):
         ceiling: float = 1.0,
         power: float = 1.0,
         abstain_below: Optional[float] = None,
+        abstention_ceiling: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -58,6 +59,7 @@ class ExtractiveModel(QaModel):
             ceiling=ceiling,
             power=power,
             abstain_below=abstain_below,
+            abstention_ceiling=abstention_ceiling,
         )
 
     def score(self, rows: RowTensors) -> Logits:

@@ -18,6 +18,7 @@ from qa_plugin.reading.scorer import QuestionLogits
 from qa_plugin.reading.sizes import MAX_PADDED_TOKENS
 from qa_plugin.reading.spans import SpanDistribution
 
+CALIBRATED_KEYS = "temperature", "ceiling", "power", "abstain_below", "abstention_ceiling"
 TEMPERATURES = numpy.geomspace(1 / 4, 4, 41)
 UNTEMPERED = len(TEMPERATURES) // 2
 CEILINGS, POWERS = numpy.linspace(1, 0.5, 26).tolist(), numpy.linspace(1, 0.3, 15).tolist()
@@ -31,13 +32,14 @@ class Calibration:
     temperature: float
     curve: ScoreCurve
     abstain_below: float
+    abstention_ceiling: float
     error_before: float
     error_after: float
 
     def settings(self) -> dict[str, Any]:
         """As a model's config has them."""
-        fitted = {"temperature": self.temperature, "abstain_below": self.abstain_below}
-        return fitted | self.curve._asdict()
+        values = self.temperature, *self.curve, self.abstain_below, self.abstention_ceiling
+        return dict(zip(CALIBRATED_KEYS, values, strict=True))
 
 
 def scored(
@@ -61,10 +63,15 @@ def fit(
     scaled = (curve(score) for curve in CURVES)
     fits = numpy.array([numpy.log(numpy.where(right, s, 1 - s).clip(1e-6)).sum(1) for s in scaled])
     level, chosen = numpy.unravel_index(fits.argmax(), fits.shape)
+    threshold = best_threshold(confidence[chosen], gain[chosen])
+    refused = confidence[chosen] < threshold
+    # One more on each side, so that a few abstentions move it little.
+    rightly, claimed = (gain[chosen][refused] > 0).sum(), (1 - confidence[chosen][refused]).sum()
     return Calibration(
         float(TEMPERATURES[chosen]),
         CURVES[level],
-        best_threshold(confidence[chosen], gain[chosen]),
+        threshold,
+        min(1.0, float((rightly + 1) / (claimed + 1))),
         calibration_error(score[UNTEMPERED], right[UNTEMPERED]),
         calibration_error(CURVES[level](score[chosen]), right[chosen]),
     )

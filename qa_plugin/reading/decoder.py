@@ -49,8 +49,8 @@ class Ranking(NamedTuple):
 class SpanDecoder:
     """
     A `cloze` model picks among entities. One that learned `no_answer` weighs its best span against
-    the null. `calibrate` fits the last four: the softmax's `temperature`, the `ScoreCurve`, and
-    the confidence below which the model abstains.
+    the null. `calibrate` fits the last five: the softmax's `temperature`, the `ScoreCurve`, the
+    confidence below which the model abstains, and how often it is right when it is sure to.
     """
 
     cloze: bool = False
@@ -60,9 +60,10 @@ class SpanDecoder:
     ceiling: float = 1.0
     power: float = 1.0
     abstain_below: Optional[float] = None
+    abstention_ceiling: float = 1.0
 
     def __post_init__(self) -> None:
-        for name in ("max_answer_tokens", "temperature", "ceiling", "power"):
+        for name in ("max_answer_tokens", "temperature", "ceiling", "power", "abstention_ceiling"):
             if not (isinstance(value := getattr(self, name), int | float) and value > 0):
                 raise InputError(f"{name} must be a number above 0, not {value!r}")
 
@@ -75,7 +76,8 @@ class SpanDecoder:
         threshold = 0.5 * self.no_answer if self.abstain_below is None else self.abstain_below
         if confidence < threshold:
             # It stands first, so it scores at least the bar that no span reached.
-            score = min(1.0, max(1 - confidence, curve(threshold), answers[0].score or 0))
+            chance = self.abstention_ceiling * (1 - confidence)
+            score = min(1.0, max(chance, curve(threshold), answers[0].score or 0))
             answers = [Answer("", score=score), *answers][:top_k]
         token_probs = {"start_probs": numpy.exp(spans.start)}
         if spans.has_end:

@@ -7,6 +7,7 @@ language and so suit any reader. `python -m benchmarks.skimmer` fits their weigh
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ WEIGHTS = {
     "number": 2.23,
     "name": 0.85,
 }
-LEAST_PROMISE = 0.06  # of a sentence that is read: its chance for each character, over the mean's
+LEAST_PROMISE = 0.02  # of a sentence that is read: its chance for each character, over the mean's
 MOST_CHARACTERS = 3_000  # that are read for one question
 
 _FUNCTION_WORDS = """
@@ -41,6 +42,7 @@ a an the of in on at to for from by with as and or is are was were be been do do
 what which who whom whose when where why how many much it its this that these s can would
 """
 _COMMON = frozenset(terms_of([_FUNCTION_WORDS])[0])
+_MOST_TERMS = 48  # of a question. Each is a column beside every sentence
 _PREFIX = 4  # letters, by which "Canada" meets "Canadian"
 _REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These)\b")
 # What a question asks for, and what a sentence that has it looks like.
@@ -69,7 +71,7 @@ def tokens_worth_reading(
     texts = [passage.text for passage in example.passages]
     sentences = sentences_of(texts)
     found = clues(example.example.question, [texts[i][start:end] for i, start, end in sentences])
-    if not found["prefixes"].any():  # as when the question is in another language
+    if not (found["prefixes"].any() or found["function words"].any()):  # as in another language
         return numpy.arange(len(example))
     priors = [example.example.passages[sentence.passage_index].prior for sentence in sentences]
     logits = sum((WEIGHTS[name] * clue for name, clue in found.items()), numpy.array(priors))
@@ -106,12 +108,13 @@ def sentences_of(passages: Sequence[str]) -> list[Sentence]:
 def clues(question: str, sentences: Sequence[str]) -> dict[str, numpy.ndarray]:
     """Each is (sentences,)."""
     asked, *told = terms_of([question, *sentences])
+    asked = asked[:_MOST_TERMS]
     topic = [term for term in asked if term not in _COMMON]
     words = _matches(topic, told)
-    prefixes = _matches([t[:_PREFIX] for t in topic], [[t[:_PREFIX] for t in own] for own in told])
-    pairs = _matches(pairwise(asked), list(map(pairwise, told)))
+    prefixes = _matches([t[:_PREFIX] for t in topic], ([t[:_PREFIX] for t in own] for own in told))
+    pairs = _matches(pairwise(asked), map(pairwise, told))
     before = _shifted(words, 1)
-    nearby = numpy.maximum.reduce([_shifted(words, steps) for steps in range(-4, 5)])
+    nearby = reduce(numpy.logical_or, (_shifted(words, steps) for steps in range(-4, 5)))
     refers_back = numpy.array([bool(_REFERS_BACK.match(text)) for text in sentences])
     found = {
         "words": _share(words, words),
@@ -132,19 +135,19 @@ def clues(question: str, sentences: Sequence[str]) -> dict[str, numpy.ndarray]:
     return found
 
 
-def _matches(wanted: Iterable[Hashable], sentences: Sequence[Iterable[Hashable]]) -> numpy.ndarray:
-    """(sentences, distinct wanted): 1 where the sentence has it."""
-    column = {item: number for number, item in enumerate(dict.fromkeys(wanted))}
-    table = numpy.zeros((len(sentences), len(column)), numpy.float32)
-    for row, own in zip(table, sentences, strict=True):
-        for item in column.keys() & own:
-            row[column[item]] = 1
-    return table
+def _matches(wanted: Iterable[Hashable], sentences: Iterable[Iterable[Hashable]]) -> numpy.ndarray:
+    """(sentences, distinct wanted): true where the sentence has it."""
+    columns = list(dict.fromkeys(wanted))
+    cells, count = bytearray(), 0
+    for own in map(set, sentences):
+        cells.extend(map(own.__contains__, columns))
+        count += 1
+    return numpy.frombuffer(cells, bool).reshape(count, len(columns))
 
 
 def _rarity(matches: numpy.ndarray) -> numpy.ndarray:
     """Inverse document frequency, among these sentences."""
-    return numpy.log((len(matches) + 1) / (matches.sum(0) + 0.5))
+    return numpy.log((len(matches) + 1) / (matches.sum(0) + 0.5), dtype=numpy.float32)
 
 
 def _share(found: numpy.ndarray, matches: numpy.ndarray) -> numpy.ndarray:

@@ -55,10 +55,12 @@ class SpanDistribution:
     def ranked(self, max_tokens: int) -> Iterator[Span]:
         """All spans of up to `max_tokens` within one passage, the likeliest first."""
         width = min(max_tokens, len(self.start)) if self.has_end else 1
-        # The ends are laid out with a gap after each passage, which no span can reach across.
-        position = numpy.arange(len(self.start))
-        if len(self._lengths) > 1:
-            position += width * numpy.repeat(numpy.arange(len(self._lengths)), self._lengths)
+        # The ends are laid out with a gap, which no span can reach across, after each passage and
+        # wherever text was not read.
+        read = self.start > -numpy.inf
+        after_gap = numpy.concatenate([[False], read[:-1] > read[1:], [False]])
+        after_gap[numpy.cumsum(self._lengths)] = True
+        position = numpy.arange(len(read)) + width * after_gap[:-1].cumsum()
         spaced = numpy.full(position[-1] + width, -numpy.inf)
         spaced[position] = self.end
         # (width, positions): the ends within reach of each start. It is a view, and takes no room.
