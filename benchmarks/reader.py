@@ -42,6 +42,11 @@ def show(name: str, results: list[Json], asked: list[Json]) -> None:
     print(f"{name}, {len(asked):,} questions: {em:.1f} EM, {f1:.1f} F1, {abstains:.1f}% abstained")
 
 
+def best_spans(results: list[Json]) -> list[Json]:
+    """What always answering would give, since an abstention still lists them."""
+    return [next(each for each in result["answers"] if each["answer"]) for result in results]
+
+
 def questions_of(name: str) -> list[Json]:
     return harness.records(harness.paragraphs(name))
 
@@ -78,16 +83,21 @@ def unrelated(archive: Path, args: argparse.Namespace) -> None:
     show("Asked of another article's paragraph", on_file(archive, asked, None), asked)
 
 
-def shifts(archive: Path, args: argparse.Namespace) -> None:
-    """One run gives both figures, since an abstention still lists the best span."""
-    ask = qa_plugin.load(archive)
-    for name in SHIFTS:
-        asked = questions_of(name)
-        results = ask(asked, top_k=2)
-        spans = [next(each for each in result["answers"] if each["answer"]) for result in results]
-        show(f"{Path(name).name}, always answering", spans, asked)
-        show("  with the default threshold", results, asked)
-        show("  those that DistilBERT is asked", spans[:: args.every], asked[:: args.every])
+def amazon(archive: Path, args: argparse.Namespace) -> None:
+    _shifted(archive, args, SHIFTS[0])
+
+
+def _shifted(archive: Path, args: argparse.Namespace, name: str) -> None:
+    asked = questions_of(name)
+    results = qa_plugin.load(archive)(asked, top_k=2)
+    spans = best_spans(results)
+    show(f"{Path(name).name}, always answering", spans, asked)
+    show("  with the default threshold", results, asked)
+    show("  those that DistilBERT is asked", spans[:: args.every], asked[:: args.every])
+
+
+def new_wiki(archive: Path, args: argparse.Namespace) -> None:
+    _shifted(archive, args, SHIFTS[1])
 
 
 def distilbert_on_shifts(_: Path, args: argparse.Namespace) -> None:
@@ -133,8 +143,7 @@ def finetuning(archive: Path, args: argparse.Namespace) -> None:
     for name, model in (("Before", archive), ("After", tuned)):
         results = qa_plugin.load(model)(others, top_k=2)
         show(f"{name}, on other papers", results, others)
-        spans = [next(each for each in result["answers"] if each["answer"]) for result in results]
-        show("  always answering", spans, others)
+        show("  always answering", best_spans(results), others)
 
 
 def speed(archive: Path, args: argparse.Namespace) -> None:
@@ -209,7 +218,8 @@ def main() -> None:
         "--threshold", type=float, default=0.324, help="for SQuAD 2.0, fitted on train"
     )
     args = parser.parse_args()
-    parts = [squad, squad2, unrelated, shifts, distilbert_on_shifts, long_texts, finetuning, speed]
+    parts = [squad, squad2, unrelated, amazon, new_wiki, distilbert_on_shifts]
+    parts += [long_texts, finetuning, speed]
     for part in harness.chosen(parts, args):
         part(harness.linked(args.archive, args.out), args)
 

@@ -22,7 +22,7 @@ from qa_plugin.text.subwords import TOKENIZER_IN_ARCHIVE
 
 KEEP, SAMPLED, QUESTIONS = 0.45, 28_000, 20_000
 FOR_PRUNING, FOR_CALIBRATION = 1_500, 3_000
-ABSTAINING_COSTS = 0.5  # F1, on Wikipedia. On other text it is several times that
+MISPLACED_REFUSED = 0.96  # of the questions that are asked of another article's paragraph
 
 
 def some(questions: list[Json], count: int) -> list[Json]:
@@ -63,35 +63,28 @@ def make(archive: Path, *command: object) -> Path:
 
 
 def default_threshold(archive: Path) -> float:
-    """The highest that costs the held-out answerable questions `ABSTAINING_COSTS`."""
+    """
+    The lowest that refuses `MISPLACED_REFUSED`. On text unlike Wikipedia the model is less sure,
+    so any higher one would lose many right answers there.
+    """
     engine = qa_plugin.load(archive).pipeline.engine
-    misplaced = harness.misplaced(harness.articles(harness.SQUAD2_TRAIN)[::20])
-
-    def outcomes(questions: list[Json]) -> numpy.ndarray:
-        path = harness.write_questions(archive.with_name("asked.jsonl"), questions)
-        pairs = scored(engine, examples_of(squad_entries(path)))
-        decoder = engine.decoder
-        return numpy.array([outcome(decoder, *pair, decoder.temperature) for pair in pairs]).T
-
-    _, confidence, _, gain = outcomes([each for each in held_out() if each["answers"]])
-    order = confidence.argsort()
-    cost = -100 * gain[order].cumsum() / len(order)
-    threshold = float(confidence[order][cost.searchsorted(ABSTAINING_COSTS)])
-    refused = (outcomes(some(misplaced, 500))[1] < threshold).mean()
-    print(f"By default it abstains below {threshold:.4f}: for {refused:.1%} of misplaced questions")
-    return threshold
+    misplaced = some(harness.misplaced(harness.articles(harness.SQUAD2_TRAIN)[::20]), 2000)
+    path = harness.write_questions(archive.with_name("misplaced.jsonl"), misplaced)
+    pairs, decoder = scored(engine, examples_of(squad_entries(path))), engine.decoder
+    confidence = [outcome(decoder, *pair, decoder.temperature)[1] for pair in pairs]
+    return float(numpy.quantile(confidence, MISPLACED_REFUSED))
 
 
 def pack(calibrated: Path, shipped: Path) -> None:
     threshold = default_threshold(calibrated)
     with new_archive(shipped, compression=9) as folder:
         unpack(calibrated, folder)
-        update_model_config(folder, {"abstain_below": round(threshold, 4)})
+        update_model_config(folder, {"abstain_below": round(threshold, 5)})
         # In a form that the classic stack's `tokenizers` reads, and reads alike.
         definition = json.loads((folder / TOKENIZER_IN_ARCHIVE).read_text(encoding="utf-8"))
         definition["model"]["merges"] = list(map(" ".join, definition["model"]["merges"]))
         (folder / TOKENIZER_IN_ARCHIVE).write_text(json.dumps(definition | {"added_tokens": []}))
-    print(f"{shipped}: {shipped.stat().st_size / 1e6:.1f} MB")
+    print(f"{shipped}: {shipped.stat().st_size / 1e6:.1f} MB; it abstains below {threshold:.5f}")
 
 
 def main() -> None:

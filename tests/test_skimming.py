@@ -17,6 +17,7 @@ from tests.support import dev_examples, example, untrained
 NEEDLE = "The lighthouse at Skerry Point was first lit in 1964."
 QUESTION = "When was the lighthouse at Skerry Point first lit?"
 HAY = list(dict.fromkeys(each.passages[0].text for each in dev_examples()))
+FILLER = "Otters swim. " * 300  # more than is ever read
 tokenize = SquadReader().tokenize
 
 
@@ -68,7 +69,9 @@ def test_skimmed_windows_keep_each_token_once_and_stay_within_a_passage():
     generator = random.Random(0)
     for asked in generator.sample(dev_examples(), 15):
         asked_of = [passage.text for passage in asked.passages]
-        tokenized = tokenize(example(asked.question, *generator.sample(HAY, 3), " ", *asked_of))
+        tokenized = tokenize(
+            example(asked.question, *generator.sample(HAY, 3), " ", *asked_of, FILLER)
+        )
         size = generator.randint(4, 40)
         windows = SlidingWindows(size, generator.randrange(size), skim=True).skimmed(tokenized)
         kept = [token for window in windows for token in window.kept()]

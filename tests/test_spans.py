@@ -20,6 +20,7 @@ from qa_plugin.reading.calibration import fit
 from qa_plugin.reading.rows import in_chunks, rows_of
 from qa_plugin.reading.scorer import Logits, QuestionLogits
 from qa_plugin.reading.spans import SpanDistribution
+from qa_plugin.reading.windows import Window
 from tests.support import batch_of, example, predictions_of
 
 READER = SquadReader(token_indexers={"words": WordIndexer(), "entities": EntityIndexer()})
@@ -188,7 +189,10 @@ def test_cloze_windows_are_centred_on_whole_mentions():
     text = "New York " + "x " * 20 + "York x Yorkshire"
     candidates = Candidate("York"), Candidate("New York")
     tokenized = READER.tokenize(example("@placeholder", text, candidates=candidates))
-    assert list(MentionWindows(19).windows(tokenized)) == [(0, 10, 0, 1), (12, 24, 21, 22)]
+    assert list(MentionWindows(19).windows(tokenized)) == [
+        Window(0, 10, 0, 1),
+        Window(12, 24, 21, 22),
+    ]
     assert tokenized.answer(0, 1, 1.0).text == "New York"
 
 
@@ -204,9 +208,9 @@ def test_most_training_batches_read_an_excerpt_around_the_answer():
         ]
     ]
     batches = [plan.training_batch(examples) for _ in range(200)]
-    whole = [[(0, 100, 0, 100)]]
+    whole = [[Window(0, 100, 0, 100)]]
     cut = [batch for batch in batches if batch != whole * 5]
     assert 130 < len(cut) < 170
-    assert all(b[0] == [(0, 20, 0, 20)] and b[2] == [(80, 100, 80, 100)] for b in cut)
+    assert all(b[0] == [Window(0, 20, 0, 20)] and b[2] == [Window(80, 100, 80, 100)] for b in cut)
     assert all(b[3:4] == whole and b[4][0].end - b[4][0].start == 20 for b in cut)
     assert {batch[1][0].start for batch in cut} == set(range(35, 47))

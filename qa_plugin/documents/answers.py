@@ -10,7 +10,7 @@ from qa_plugin.documents.widening import Widener
 
 # A logistic regression for whether the documents answer a question. Its clues are the reranker's
 # best logit, the reader's probability for its best answer, and `Found.unknown`.
-BIAS, RELEVANCE, SURENESS, UNKNOWN = -1.6, 0.38, 4.1, -4.8
+BIAS, RELEVANCE, SURENESS, UNKNOWN = -1.2, 0.38, 4.1, -4.8
 APTNESS = 5  # times as likely: readers learn from prose, and underrate lists and code
 
 

@@ -46,6 +46,10 @@ class Engine:
         """For each example, that of the window around its token, if the model has such maps."""
         return None
 
+    def probability(self, score: float) -> float:
+        """Undoes any calibration of a span's score, so that those of several can be added."""
+        return score
+
     def always_answer(self) -> None:
         """From now on it does not abstain."""
 
@@ -80,6 +84,9 @@ class SpanEngine(Engine):
         rows = rows_of(map(self.plan.to_read, examples))
         scorer = self.scorer_of_few if self.scorer_of_few and len(rows) <= FEW_ROWS else self.scorer
         return by_question(examples, *scorer.score_all(examples, rows, self.index_words))
+
+    def probability(self, score: float) -> float:
+        return (score / self.decoder.ceiling) ** (1 / self.decoder.power)
 
     def always_answer(self) -> None:
         self.decoder = replace(self.decoder, abstain_below=0.0)

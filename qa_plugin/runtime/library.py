@@ -11,6 +11,7 @@ from qa_plugin.documents.ranking import Found, find
 from qa_plugin.documents.sources import Source, Watch
 from qa_plugin.documents.widening import Widener
 from qa_plugin.reading.decoder import Prediction
+from qa_plugin.reading.engine import Engine
 from qa_plugin.reading.results import Json, result_json
 from qa_plugin.runtime.reranker import Reranker
 
@@ -35,11 +36,18 @@ class Library:
         passages = (Passage(p.text, prior=-PRIOR_WEIGHT * lag) for p, _, lag in found.ranked)
         return replace(example, passages=tuple(passages)), found
 
-    def answers(self, example: Example, found: Found, prediction: Prediction) -> list[Answer]:
+    def answers(
+        self, example: Example, found: Found, prediction: Prediction, engine: Engine
+    ) -> list[Answer]:
         """Readers differ in when they abstain, so that is undone here, and decided anew."""
         answered = math.prod(float(probs.sum()) for probs in prediction.token_probs.values())
         spans = [
-            replace(span, score=min(1.0, (span.score or 0.0) / answered) if answered else 0.0)
+            replace(
+                span,
+                score=min(1.0, engine.probability(span.score or 0.0) / answered)
+                if answered
+                else 0.0,
+            )
             for span in prediction.answers
             if span.text.strip(".,;:")
         ]

@@ -121,7 +121,7 @@ class Pipeline:
         """And what is to be explained: from an index, the first answer that is shown."""
         request, tokenized, top_k, found = prepared
         if self.index and found:
-            answers = self.index.answers(tokenized.example, found, prediction)
+            answers = self.index.answers(tokenized.example, found, prediction, self.engine)
             result = self.index.result(tokenized.example, found, answers[:top_k])
             prediction = prediction._replace(answers=[a for a in answers if a.text] or answers)
         else:
