@@ -7,6 +7,8 @@ import torch
 
 import qa_plugin
 from qa_plugin import InputError
+from qa_plugin.archives.quantising import WEIGHT_LEVELS
+from qa_plugin.archives.restoring import restore
 from qa_plugin.archives.trainable import Trainable
 from qa_plugin.core.bundle import DEFAULT_ARCHIVE
 from qa_plugin.core.types import Answer
@@ -34,7 +36,7 @@ def scores_in(output):
 
 def test_the_default_reader_learns_a_spreadsheet_and_still_abstains(qa, tmp_path, capsys):
     data, tuned = sheet(tmp_path / "a.csv", range(20), "the quay"), tmp_path / "tuned.tar.gz"
-    qa("finetune", DEFAULT_ARCHIVE, data, "--output", tuned, "--learning-rate", 1e-4)
+    qa("finetune", DEFAULT_ARCHIVE, data, "--output", tuned, "--learning-rate", 1e-4, "--epochs", 3)
     before, after = scores_in(capsys.readouterr().out)
     assert before < 70 and after == 100
     with opened(tuned) as folder:
@@ -117,3 +119,21 @@ def test_what_cannot_be_tuned_is_refused_and_nothing_is_written(qa, tmp_path, mo
     with pytest.raises(InputError, match=message):
         qa("finetune", RELEASED / model, data, "--output", tmp_path / "tuned.tar.gz")
     assert list(tmp_path.iterdir()) == [data]
+
+
+def test_a_move_of_less_than_half_a_step_survives_being_stored_in_int8(qa, tmp_path):
+    qa("import", tiny_encoder(), "--int8", "--output", tmp_path / "first.tar.gz")
+    (first := tmp_path / "first").mkdir()
+    trained = Trainable.open(str(tmp_path / "first.tar.gz"), first, LoadOptions())
+    matrices = {
+        n: w for n, w in trained.model.state_dict().items() if ".layer." in n and w.ndim == 2
+    }
+    before = {name: weight.clone() for name, weight in matrices.items()}
+    steps = {name: w.abs().amax(1, keepdim=True) / WEIGHT_LEVELS for name, w in before.items()}
+    for name, weight in matrices.items():
+        weight += 0.3 * steps[name] * (weight.abs() < (WEIGHT_LEVELS - 1) * steps[name])
+    trained.store()
+    restore(first)
+    after = torch.load(first / "weights.th")
+    moved = torch.cat([((after[n] - before[n]) / steps[n]).flatten() for n in before])
+    assert 0.2 < moved.mean() < 0.36

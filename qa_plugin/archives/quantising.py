@@ -12,6 +12,7 @@ from qa_plugin.core.installs import ONNX_MODULES, require
 from qa_plugin.runtime.onnx import SEVEN_BITS, onnx_runtime
 
 SMALLEST_QUANTISED = 16  # narrower products cost nothing, and the last one gives the logits
+WEIGHT_LEVELS = 64  # on each side of zero, in ONNX Runtime's seven bits
 
 
 def prepare_for_int8(model: torch.nn.Module) -> None:
@@ -22,6 +23,20 @@ def prepare_for_int8(model: torch.nn.Module) -> None:
                 setattr(module, name, _TokenScaled(child))
             elif type(child) is torch.nn.Embedding and name == "word_embeddings":
                 setattr(module, name, _Int8Embedding(child.weight.data))
+
+
+@torch.no_grad()
+def round_at_random(model: torch.nn.Module) -> None:
+    """
+    For weights that came out of int8 and were trained a little. Most have moved by less than half
+    a step, so the nearest level is the old one. Rounded at random, they keep their move on average.
+    """
+    generator = torch.Generator().manual_seed(0)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear) and layer.out_features >= SMALLEST_QUANTISED:
+            steps = layer.weight.abs().amax(1, keepdim=True).clamp(min=1e-9) / WEIGHT_LEVELS
+            levels = layer.weight / steps + torch.rand(layer.weight.shape, generator=generator)
+            layer.weight.copy_(levels.floor().clamp(-WEIGHT_LEVELS, WEIGHT_LEVELS) * steps)
 
 
 def _ends_feed_forward(path: str, linear: torch.nn.Linear) -> bool:

@@ -9,6 +9,7 @@ from qa_plugin.archives.exporting import export
 from qa_plugin.archives.from_archive import uncalibrated
 from qa_plugin.archives.hugging_face import from_hugging_face
 from qa_plugin.archives.loading import model_and_reader
+from qa_plugin.archives.quantising import round_at_random
 from qa_plugin.archives.restoring import restore
 from qa_plugin.archives.writing import write_model
 from qa_plugin.core.errors import InputError, located
@@ -49,6 +50,8 @@ class Trainable:
         """In the form that it came in, and without the calibration of its old weights."""
         config = {name: self.config[name] for name in READERS if name in self.config}
         config["model"] = uncalibrated(self.config["model"])
+        if self.int8:
+            round_at_random(self.model)
         if self.int8 is None:
             write_model(self.folder, config, self.model.cpu().state_dict(), self.model.vocab)
         else:

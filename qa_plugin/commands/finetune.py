@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", help="CSV or TSV with question, context and answer; or SQuAD")
     add_output(parser, "the new archive")
     parser.add_argument("--validation", help="to judge by; otherwise 15%% of the data is held out")
-    parser.add_argument("--epochs", type=positive, default=3, help="passes over the data")
+    parser.add_argument("--epochs", type=positive, default=2, help="passes over the data")
     parser.add_argument("--learning-rate", type=float, help="by default, one to suit the model")
     parser.set_defaults(overrides="")
 

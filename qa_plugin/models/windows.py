@@ -10,7 +10,7 @@ from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.reading.windows import MentionPlan, Plan, SlidingPlan, Window
 
 WHOLE_BATCHES = 0.25
-SKIMMED_IN_TRAINING = 700  # characters; the sentences after those are too easy to learn from
+SKIMMED_IN_TRAINING = 1_400  # characters; the sentences after those are too easy to learn from
 
 
 class WindowPlan(Registrable, Plan):

@@ -27,7 +27,7 @@ from qa_plugin.models.pretrained import PretrainedTransformer
 LEAST_QUESTIONS = 10
 HELD_OUT, MOST_HELD_OUT = 0.15, 2_000
 BATCH_SIZE, MISPLACED_EVERY = 8, 8
-ENCODER_RATE, OTHER_RATE = 4e-5, 4e-4
+ENCODER_RATE, OTHER_RATE = 2e-5, 4e-4
 
 
 def split(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
