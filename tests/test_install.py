@@ -69,9 +69,9 @@ def test_the_default_reader_is_small_answers_and_abstains(qa, tmp_path):
     (data := tmp_path / "a.csv").write_text(
         f"question,context,answer\nWho sang the opera?,{passage},\n"
     )
-    for options, f1 in (([], 1), (["--always-answer"], 0)):
-        qa("evaluate", DEFAULT_ARCHIVE, data, "--output-file", tmp_path / "metrics.json", *options)
-        assert json.loads((tmp_path / "metrics.json").read_text())["f1"] == f1
+    for options in ([], ["--always-answer"]):
+        qa("evaluate", DEFAULT_ARCHIVE, data, "--predictions-output-file", tmp_path / "p", *options)
+        assert bool(json.loads((tmp_path / "p").read_text())["answer"]) == bool(options)
 
 
 @pytest.mark.classic
