@@ -6,7 +6,7 @@ import lzma
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 from qa_plugin.core.errors import InputError, located, readable
@@ -35,6 +35,12 @@ def local_path(path: StrPath) -> Path:
 def opener_for(path: StrPath) -> Callable[..., IO[str]]:
     """`open`, or its equal for the compression that the name ends in."""
     return _OPENERS.get(Path(path).suffix.lower(), open)
+
+
+def uncompressed(path: StrPath) -> PurePath:
+    """The name without that of its compression."""
+    name = PurePath(path)
+    return name.with_name(name.stem) if name.suffix.lower() in _OPENERS else name
 
 
 @contextmanager

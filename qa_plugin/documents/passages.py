@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from qa_plugin.core.errors import InputError
-from qa_plugin.core.files import StrPath, check_text
+from qa_plugin.core.files import StrPath, check_text, uncompressed
 from qa_plugin.documents.converters import formats
 from qa_plugin.documents.converters.parts import Document, Part
 from qa_plugin.documents.converters.records import records_in
@@ -90,5 +90,5 @@ def _passage(
 
 def _in_words(name: str) -> str:
     """Such as "sick leave" for "docs/sick-leave.md". The ".0" of "Apache-2.0" is no suffix."""
-    stem = re.sub(r"\.[A-Za-z]{1,8}$", "", formats.uncompressed(name).name)
+    stem = re.sub(r"\.[A-Za-z]{1,8}$", "", uncompressed(name).name)
     return re.sub(r"[-_\s]+", " ", stem).strip()

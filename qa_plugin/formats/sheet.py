@@ -4,11 +4,10 @@ import csv
 import re
 from collections.abc import Iterator
 from functools import partial
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from qa_plugin.core.errors import InputError, located
-from qa_plugin.core.files import StrPath, check_line, open_text
+from qa_plugin.core.files import StrPath, check_line, open_text, uncompressed
 from qa_plugin.formats.entries import Entry
 from qa_plugin.formats.records import Record
 
@@ -34,7 +33,7 @@ class _Header(NamedTuple):
 
 
 def is_sheet(path: StrPath, suffixes: tuple[str, ...] = (".csv", ".tsv")) -> bool:
-    return re.sub(r"\.(gz|bz2|xz)$", "", PurePath(path).name.lower()).endswith(suffixes)
+    return uncompressed(path).name.lower().endswith(suffixes)
 
 
 def sheet_records(path: StrPath, *, with_context: bool) -> Iterator[Entry[Record]]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import IO, NamedTuple, cast
 
 from qa_plugin.core.errors import InputError, readable
-from qa_plugin.core.files import DECODING, check_line, opener_for
+from qa_plugin.core.files import DECODING, check_line, opener_for, uncompressed
 from qa_plugin.core.installs import is_installed
 from qa_plugin.documents.converters.isolation import converted, converted_apart
 from qa_plugin.documents.converters.parts import Document
@@ -50,10 +50,6 @@ _PRIVATE_KEY = re.compile(r"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _HEAD_BYTES = 4096
 _UTF16_MARKS = b"\xff\xfe", b"\xfe\xff"
-
-
-def uncompressed(name: str) -> PurePath:
-    return PurePath(re.sub(r"(?i)\.(gz|bz2|xz)$", "", name))
 
 
 def format_of(name: str) -> Format:
