@@ -27,6 +27,9 @@ SERVE = ["fastapi", "fastapi-offline", "httptools", "uvicorn"]
 # For models that read whole words, such as BiDAF, or the homework's pieces.
 WORDS = ["spacy", "subword-nmt"]
 
+# For questions about an image, and of a database.
+TASKS = ["pillow>=10", "sqlglot>=28"]
+
 # The training half. Python 3.10 can satisfy AllenNLP's own caps (torch 1.12), given two that it
 # forgot.
 CLASSIC = [

@@ -39,6 +39,7 @@ setup(
     install_requires=[
         *NEEDS["LIGHT"],
         *NEEDS["WORDS"],
+        *NEEDS["TASKS"],
         *NEEDS["REGISTERING"],
         *on('< "3.11"', "CLASSIC"),
         *on('>= "3.11"', "CURRENT"),

@@ -19,6 +19,8 @@ from tests.support import (
 )
 
 SHIPPED = sorted(str(p.relative_to(CONFIGS).with_suffix("")) for p in CONFIGS.rglob("*.jsonnet"))
+# These start from an archive or read another kind of question, and their own tests train them.
+OWN_TESTS = "squad/reader", "reader_cloze", "knowledge_base", "choice", "visual"
 DATA = {
     "qa_squad": ("squad/train.json", "squad/dev.json"),
     "qa_tab": ("tab/train.txt", "tab/dev.txt"),
@@ -78,8 +80,7 @@ class TestSeq2seqWithCopying(TestSeq2seq):
     mixin = TestSeq2seq.mixin + " + { copy:: true, exact_match:: true, beam_size:: 3 }"
 
 
-# The default reader's starts from a pruned archive, and test_distillation.py trains it.
-@pytest.mark.parametrize("name", [name for name in SHIPPED if name != "squad/reader"])
+@pytest.mark.parametrize("name", [name for name in SHIPPED if not name.startswith(OWN_TESTS)])
 def test_every_config_trains_on_own_data_with_no_unused_weights(tmp_path, name):
     """At the machine's own precision, and with exactly the overrides that the docs give."""
     mixin = f"{{ precision:: 'auto', steps:: 2, teacher_cache:: '{tmp_path / 'labels'}' }}"

@@ -18,6 +18,7 @@ from qa_plugin.core.errors import InputError, first_line
 from qa_plugin.data.reader import QaReader
 from qa_plugin.models.base import QaModel
 from qa_plugin.models.predictors import AnswerPredictor
+from qa_plugin.models.task import TaskModel
 from qa_plugin.runtime.archives import Config, read_config, section
 from qa_plugin.runtime.options import LoadedModel, LoadOptions, overridden
 
@@ -54,6 +55,11 @@ def model_and_reader(folder: Path, options: LoadOptions) -> tuple[QaModel, QaRea
         raise
     except (ConfigurationError, RuntimeError, TypeError, ValueError, OSError) as error:
         raise InputError(f"it cannot be loaded: {first_line(error)}") from error
+    if isinstance(archive.model, TaskModel) and not options.any_task:
+        raise InputError(
+            f"its model, {kind!r}, finds no spans in passages; it is for `evaluate`, `predict`, "
+            "`serve` and the Python API"
+        )
     return archive.model.eval(), archive.validation_dataset_reader
 
 

@@ -85,6 +85,7 @@ def load_options(args: argparse.Namespace, *, lone_questions: bool = False) -> L
         skim=getattr(args, "skim", None),
         packages=args.include_package,
         lone_questions=lone_questions,
+        any_task=getattr(args, "any_task", False),
     )
 
 

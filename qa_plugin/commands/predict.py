@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--silent", action="store_true", help=argparse.SUPPRESS)  # AllenNLP's
     options.add_retrieve(parser)
     options.add_model_options(parser)
+    parser.set_defaults(any_task=True)
 
 
 def needs_allennlp(args: argparse.Namespace, unknown: list[str]) -> bool:

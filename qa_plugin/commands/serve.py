@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-bytes", type=options.positive, default=1_000_000, help="of a request"
     )
     options.add_model_options(parser)
+    parser.set_defaults(any_task=True)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,6 +1,6 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import accumulate
 from typing import Any
 
@@ -41,6 +41,11 @@ class TokenizedExample:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TokenizedExample) and self.example == other.example
+
+    @property
+    def answer_end(self) -> int:
+        """Where its first gold answer ends."""
+        return min((end for _, end in self.gold_spans), default=0)
 
     def words(self, start: int = 0, end: int | None = None) -> list[str]:
         """The passages' tokens between two positions, by default all."""
@@ -90,3 +95,29 @@ class TokenizedExample:
     def to_json(self) -> dict[str, Any]:
         """AllenNLP's `sanitize` calls this."""
         return asdict(self.example)
+
+
+@dataclass
+class TokenizedQuestion:
+    """Its sibling for a task whose answer is no span. A subclass adds what its model reads."""
+
+    example: Any
+    question: Sequence[str]
+    answer_end = 0
+
+    def __len__(self) -> int:
+        """Questions of like length share a batch."""
+        return len(self.question)
+
+    @property
+    def size(self) -> int:
+        """Roughly its memory until its result is written, in tokens."""
+        return len(self)
+
+    def labels(self) -> dict[str, Sequence[str]]:
+        """What it adds to the vocabulary beside its words, by namespace."""
+        return {}
+
+    def to_json(self) -> dict[str, Any]:
+        """AllenNLP's `sanitize` calls this."""
+        return {"id": self.example.id, "question": self.example.question}

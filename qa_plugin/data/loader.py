@@ -77,10 +77,9 @@ class LengthSampler(BatchSampler):
         ]
 
     def _keeps(self, example: TokenizedExample) -> bool:
-        answer_end = min((end for _, end in example.gold_spans), default=0)
         return (
             len(example.question) <= self._max_question_tokens
-            and answer_end <= self._max_answer_end
+            and example.answer_end <= self._max_answer_end
         )
 
 

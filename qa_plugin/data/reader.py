@@ -85,7 +85,8 @@ class QaReader(DatasetReader):
                 assert example
                 with located(f"{file_path}, question {example.id}"):
                     instance = self.text_to_instance(example, position, previous)
-                log.add(field_of(instance).tokenized)
+                if isinstance(tokenized := field_of(instance).tokenized, TokenizedExample):
+                    log.add(tokenized)
                 yield instance
 
 

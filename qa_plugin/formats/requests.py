@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Optional
+from pathlib import Path
+from typing import Any, Optional
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.files import DECODING, open_text
 from qa_plugin.core.types import (
     MAX_CANDIDATES,
     MAX_PASSAGES,
-    MAX_QUESTION_CHARACTERS,
     Example,
     check_limit,
 )
@@ -22,6 +22,7 @@ from qa_plugin.formats.entries import Entry, faulty
 from qa_plugin.formats.records import PASSAGE_KEYS, expect, parse_json
 from qa_plugin.formats.sheet import is_sheet, sheet_records
 from qa_plugin.formats.tab import TabParser
+from qa_plugin.formats.tasks import QUESTION_KEY, Key, Task, folder_of
 
 MAX_TOP_K = 1_000
 MAX_LINE_CHARACTERS = 32_000_000  # the longest passage fits, even as \u escapes
@@ -31,16 +32,8 @@ STANDARD_INPUT = "-"
 _OPENS_AS_JSON = re.compile(r'\s*\{\s*"[^\s"][^"]*"\s*:')  # tokens would have a space after the "
 
 
-class Key(NamedTuple):
-    """One key of a request. `limit` is its largest value or length."""
-
-    kind: type
-    meaning: str
-    limit: Optional[int] = None
-
-
 EXAMPLE_KEYS = {
-    "question": Key(str, "The question", MAX_QUESTION_CHARACTERS),
+    **QUESTION_KEY,
     "passage": Key(str, "The text to read; without one, the index is searched"),
     "context": Key(str, "Another name for `passage`"),
     "passages": Key(list, "Several texts under one ranking", MAX_PASSAGES),
@@ -57,7 +50,7 @@ OPTION_KEYS = {
 class Request:
     """With `search`, the example has no passages yet, and an index is to find them."""
 
-    example: Example
+    example: Any  # an `Example`, or its sibling of another task
     top_k: Optional[int] = None
     per_token: bool = False
     explain: bool = False
@@ -65,8 +58,13 @@ class Request:
     chose_candidates: bool = False  # the caller did, and not a cloze file's reader
 
 
-def parse_request(value: Any) -> Request:
-    """From a JSON object with the keys of the two tables above."""
+def parse_request(
+    value: Any, task: Optional[Task] = None, folder: Optional[Path] = None
+) -> Request:
+    """
+    From a JSON object with the keys of the two tables above, or with those of another `task`.
+    It may name a file only if there is a `folder` to start from.
+    """
     record = expect(value, dict, "the input")
     options: dict[str, Any] = {}
     for name, key in OPTION_KEYS.items():
@@ -74,21 +72,26 @@ def parse_request(value: Any) -> Request:
             options[name] = records.get(record, name, key.kind)
             if key.limit and not 1 <= options[name] <= key.limit:
                 raise InputError(f'"{name}" must be from 1 to {key.limit:,}')
+    if task:
+        return Request(task.parse(record, folder), **options)
     search = "question" in record and records.first_of(record, *PASSAGE_KEYS) is None
     example = records.example_of(record, () if search else records.passages_of(record))
     chose = example.candidates is not None
     return Request(example, **options, search=search, chose_candidates=chose)
 
 
-def request_entry(value: Any, location: str = "") -> Entry[Request]:
-    return Entry(location, partial(parse_request, value), records.id_if_any(value))
+def request_entry(
+    value: Any, location: str = "", task: Optional[Task] = None, folder: Optional[Path] = None
+) -> Entry[Request]:
+    return Entry(location, partial(parse_request, value, task, folder), records.id_if_any(value))
 
 
-def request_entries(path: str) -> Iterator[Entry[Request]]:
+def request_entries(path: str, task: Optional[Task] = None) -> Iterator[Entry[Request]]:
     """Of a file or of standard input, whose lines are JSON or the tab format; or of a CSV."""
-    if is_sheet(path, (".csv",)):
-        rows = sheet_records(path, with_context=False)
-        yield from (row.then(parse_request) for row in rows)
+    folder = folder_of(path)
+    if is_sheet(path) if task else is_sheet(path, (".csv",)):
+        rows = task.sheet(path) if task else sheet_records(path, with_context=False)
+        yield from (row.then(partial(parse_request, task=task, folder=folder)) for row in rows)
         return
     if path == STANDARD_INPUT:
         sys.stdin.reconfigure(**DECODING)  # type: ignore[union-attr]
@@ -102,18 +105,24 @@ def request_entries(path: str) -> Iterator[Entry[Request]]:
                 )
                 while line and not line.endswith("\n"):
                     line = read_line()
-            elif line.strip() and (entry := line_entry(line, location, tab)):
+            elif line.strip() and (entry := line_entry(line, location, tab, task, folder)):
                 yield entry
 
 
-def line_entry(line: str, location: str, tab: TabParser) -> Optional[Entry[Request]]:
+def line_entry(
+    line: str,
+    location: str,
+    tab: TabParser,
+    task: Optional[Task] = None,
+    folder: Optional[Path] = None,
+) -> Optional[Entry[Request]]:
     """None for a header or an empty row."""
     try:
         if len(line) > MAX_JSON_BESIDE_TEXTS:
             check_limit("beside its texts, the JSON", _beside_texts(line), MAX_JSON_BESIDE_TEXTS)
-        return request_entry(parse_json(line), location)
+        return request_entry(parse_json(line), location, task, folder)
     except InputError as error:
-        if "\t" not in line.strip() or _OPENS_AS_JSON.match(line):
+        if task or "\t" not in line.strip() or _OPENS_AS_JSON.match(line):
             return faulty(location, error)
     entry = tab.entry(location, line)
     return entry.then(Request) if entry else None

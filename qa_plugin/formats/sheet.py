@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,6 +20,13 @@ NAMES = {
     "answer_start": r"answers?start",
     "id": r"(q|question)?id",
 }
+# Those of other tasks, for whose keys they count.
+TASK_NAMES = {
+    "choices": r"(choice|option)s?([a-z]|\d*)|[a-h]",
+    "image": r"(image|photo|picture)(path|file)?(name)?",
+    "query": r"query|sql(query)?",
+}
+_SEVERAL = "answers", "choices"  # these may have a column for each
 _LINES_ABOVE_HEADER = 20
 _LARGEST_FIELD = 2**31 - 1
 _PYTHON_OR_JSON = re.compile(r"""\{["']text["']:|\[(\]$|["'{])""")
@@ -36,12 +43,15 @@ def is_sheet(path: StrPath, suffixes: tuple[str, ...] = (".csv", ".tsv")) -> boo
     return uncompressed(path).name.lower().endswith(suffixes)
 
 
-def sheet_records(path: StrPath, *, with_context: bool) -> Iterator[Entry[Record]]:
-    """Each row as a flat SQuAD record. Its location is the line where it begins."""
+def sheet_records(
+    path: StrPath, *, with_context: bool, more: Collection[str] = ()
+) -> Iterator[Entry[Record]]:
+    """Each row as a flat SQuAD record, with `more` keys. Its location is its first line."""
+    names = NAMES | {name: pattern for name, pattern in TASK_NAMES.items() if name in more}
     with open_text(path) as file:
         lines = list(file)
     with located(path):
-        header = _header(lines, {"question", "context"} if with_context else {"question"})
+        header = _header(lines, names, {"question", "context"} if with_context else {"question"})
     try:
         rows = _rows(path, lines, header, csv.QUOTE_MINIMAL)
     except InputError:
@@ -51,15 +61,15 @@ def sheet_records(path: StrPath, *, with_context: bool) -> Iterator[Entry[Record
             raise
         rows = _rows(path, lines, header, csv.QUOTE_NONE)
     for location, cells in rows:
-        if any(map(str.strip, cells)) and _columns(cells) != header.columns:
+        if any(map(str.strip, cells)) and _columns(cells, names) != header.columns:
             yield Entry(location, partial(_record, cells, header))
 
 
-def _header(lines: list[str], needed: set[str]) -> _Header:
+def _header(lines: list[str], names: dict[str, str], needed: set[str]) -> _Header:
     """Of the first lines, the one that names most columns. A title may stand above it."""
     check_line("".join(lines[:1]))
     ways = (
-        _Header(number, separator, _columns(cells), len(cells))
+        _Header(number, separator, _columns(cells, names), len(cells))
         for number, line in enumerate(lines[:_LINES_ABOVE_HEADER] or [""])
         for separator in SEPARATORS
         for cells in [line.split(separator)]
@@ -70,16 +80,16 @@ def _header(lines: list[str], needed: set[str]) -> _Header:
             f"no column is named {max(missing)!r}; "
             "the first row must name the columns: question, context and answer"
         )
-    if twice := [name for name, own in header.columns.items() if own[1:] and name != "answers"]:
+    if twice := [name for name, own in header.columns.items() if own[1:] and name not in _SEVERAL]:
         raise InputError(f"two columns could be the {twice[0]}")
     return header
 
 
-def _columns(cells: list[str]) -> dict[str, list[int]]:
+def _columns(cells: list[str], names: dict[str, str]) -> dict[str, list[int]]:
     plain = [re.sub(r"[\W_]", "", cell[:40].lower()) for cell in cells]
     found = {
         name: [index for index, cell in enumerate(plain) if re.fullmatch(pattern, cell)]
-        for name, pattern in NAMES.items()
+        for name, pattern in names.items()
     }
     return {name: indices for name, indices in found.items() if indices}
 
@@ -116,6 +126,8 @@ def _record(cells: list[str], header: _Header) -> Record:
     cells = cells + [""] * header.width  # Excel can leave out empty cells at the end
     record: Record = {name: cells[own[0]] for name, own in header.columns.items()}
     record["id"] = record.get("id", "").strip() or None
+    if "choices" in record:
+        record["choices"] = [cells[i] for i in header.columns["choices"] if cells[i].strip()]
     if "answers" in record:
         texts = [text for index in header.columns["answers"] if (text := cells[index].strip())]
         if any(

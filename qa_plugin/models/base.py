@@ -67,27 +67,34 @@ class QaModel(Model):
     def forward(self, questions: QuestionBatch) -> dict[str, Any]:  # type: ignore[override]
         """-> the mean `loss`, and each question's best `answer` and its text, `best_span_str`"""
         loss_sum, best, target_tokens = self.assess(questions)
+        output = self.loss_output(loss_sum, questions)
         if questions.filler:
-            return {"loss": loss_sum * 0} if loss_sum is not None else {}
-        output: dict[str, Any] = {}
+            return output
         if loss_sum is not None:
-            count = len(questions.examples)
-            output.update({"loss": loss_sum / count, LOSS_WEIGHT: torch.tensor(count)})
-            self.totals.loss_sum += loss_sum.item()
             self.totals.target_tokens += target_tokens
         if best is not None:
             output.update(answer=best, best_span_str=[answer.text for answer in best])
             for answer, tokenized in zip(best, questions.examples, strict=True):
                 if tokenized.example.gold is not None:
-                    self.totals.add_answer(answer.text, tokenized.example)
+                    self.totals.add_answer(answer.text, tokenized.example, cloze=self.cloze)
         return output
+
+    def loss_output(self, loss_sum: Optional[torch.Tensor], batch: QuestionBatch) -> dict[str, Any]:
+        """Counts the loss, and gives it as the trainer wants it."""
+        if loss_sum is None:
+            return {}
+        if batch.filler:
+            return {"loss": loss_sum * 0}
+        self.totals.loss_sum += loss_sum.item()
+        count = len(batch.examples)
+        return {"loss": loss_sum / count, LOSS_WEIGHT: torch.tensor(count)}
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         totals = self.totals
         if reset:
             # Only here do all processes call together; a reduction anywhere else could hang.
-            totals, self.totals = totals.across_processes(self.device), Totals()
-        return totals.metrics(self.cloze)
+            totals, self.totals = totals.across_processes(), Totals()
+        return totals.metrics()
 
     @property
     def device(self) -> torch.device:

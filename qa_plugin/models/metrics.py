@@ -1,5 +1,8 @@
 import math
-from dataclasses import astuple, dataclass
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from functools import reduce
+from typing import Any
 
 import torch
 from allennlp.common.util import is_distributed
@@ -13,33 +16,34 @@ class Totals:
     """Sums over questions, so that no metric depends on batches or on processes."""
 
     questions: float = 0  # those that were answered and scored
-    em: float = 0
-    f1: float = 0
-    correct: float = 0
     loss_sum: float = 0
     target_tokens: float = 0
+    # By the metric's name: the questions that it applies to, and the sum of their grades.
+    graded: Counter[str] = field(default_factory=Counter)
+    grades: Counter[str] = field(default_factory=Counter)
 
-    def add_answer(self, text: str, example: Example) -> None:
+    def add_grades(self, grades: dict[str, Any]) -> None:
+        self.questions += 1
+        self.graded.update(grades.keys())
+        self.grades.update(grades)
+
+    def add_answer(self, text: str, example: Example, *, cloze: bool) -> None:
         gold = example.gold_texts()
         em, f1 = exact_match_and_f1(text, gold)
-        self.questions += 1
-        self.em += em
-        self.f1 += f1
-        self.correct += text in gold
+        self.add_grades({"accuracy": text in gold} if cloze else {"em": em, "f1": f1})
 
-    def across_processes(self, device: torch.device) -> "Totals":
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+    def across_processes(self) -> "Totals":
         if not is_distributed():
             return self
-        sums = torch.tensor(astuple(self), dtype=torch.float64, device=device)
-        torch.distributed.all_reduce(sums)
-        return Totals(*sums.tolist())
+        everyones = [self] * torch.distributed.get_world_size()
+        torch.distributed.all_gather_object(everyones, self)
+        return reduce(Totals.__add__, everyones)
 
-    def metrics(self, cloze: bool) -> dict[str, float]:
-        metrics = {}
-        if self.questions and cloze:
-            metrics["accuracy"] = self.correct / self.questions
-        elif self.questions:
-            metrics.update(em=self.em / self.questions, f1=self.f1 / self.questions)
+    def metrics(self) -> dict[str, float]:
+        metrics = {name: self.grades[name] / count for name, count in self.graded.items()}
         if self.target_tokens:
             metrics["perplexity"] = math.exp(min(700, self.loss_sum / self.target_tokens))
         if self.loss_sum:

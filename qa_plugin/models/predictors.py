@@ -1,6 +1,7 @@
 """The pipeline of `runtime/` as a registered predictor, with what saliency interpreters call."""
 
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
+from pathlib import Path
 from typing import Any, Optional
 
 import torch
@@ -10,21 +11,23 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 
 from qa_plugin.core.errors import InputError
-from qa_plugin.core.types import Answer, Example
+from qa_plugin.core.types import Answer
 from qa_plugin.data.batch import QuestionBatch
 from qa_plugin.data.field import field_of
 from qa_plugin.data.reader import QaReader
 from qa_plugin.formats.entries import Entry
 from qa_plugin.formats.requests import Request, line_entry, parse_request, request_entry
 from qa_plugin.formats.tab import TabParser
+from qa_plugin.formats.tasks import Task
 from qa_plugin.models.base import QaModel
 from qa_plugin.models.extractive import ExtractiveModel, ModelEngine
 from qa_plugin.models.saliency import input_gradients
 from qa_plugin.models.tracing import scorer_of_few
 from qa_plugin.reading.results import answer_line, json_line
 from qa_plugin.runtime.library import Library
-from qa_plugin.runtime.pipeline import BATCH_SIZE, RETRIEVE, TOP_K, Pipeline
+from qa_plugin.runtime.pipeline import BATCH_SIZE, RETRIEVE, TOP_K
 from qa_plugin.runtime.stream import answer_all
+from qa_plugin.runtime.tasks import pipeline_of
 
 
 @Predictor.register("qa_answers")
@@ -56,7 +59,7 @@ class AnswerPredictor(Predictor):
         self._probe = torch.nn.Identity()
         dataset_reader.tokenizer.pair_with(model.vocab.get_token_to_index_vocabulary())
         engine, stored = model.engine(dataset_reader), Library(index) if index else None
-        self.pipeline = Pipeline(engine, stored, retrieve, top_k, batch_size)
+        self.pipeline = pipeline_of(engine, stored, retrieve, top_k, batch_size)
 
     @property
     def reader(self) -> QaReader:
@@ -76,7 +79,7 @@ class AnswerPredictor(Predictor):
 
     def predict_batch_json(self, inputs: list[Any]) -> list[JsonDict]:
         """Each is a JSON object, an `Example`, or what `load_line` gave."""
-        return answer_all(self.pipeline, map(_entry, inputs))
+        return answer_all(self.pipeline, (_entry(one, self.pipeline.engine.task) for one in inputs))
 
     def predict_instance(self, instance: Instance) -> JsonDict:
         return self.predict_batch_instance([instance])[0]
@@ -86,13 +89,15 @@ class AnswerPredictor(Predictor):
 
     def load_line(self, line: str) -> Any:
         """A line of JSON or of the tab format."""
-        return line_entry(line, "", TabParser(gold=False))
+        return line_entry(line, "", TabParser(gold=False), self.pipeline.engine.task, Path())
 
     def dump_line(self, outputs: JsonDict) -> str:
         return json_line(outputs)
 
     def json_to_labeled_instances(self, inputs: JsonDict) -> list[Instance]:
         """Labelled with the model's own answer."""
+        if self.pipeline.engine.task:
+            raise InputError("saliency is for models that find their answer in a passage")
         tokenized = self.pipeline.prepare(parse_request(inputs)).tokenized
         if not len(tokenized):
             raise InputError("the index has no passage to interpret")
@@ -123,7 +128,9 @@ class LinePredictor(AnswerPredictor):
         return answer_line(outputs)
 
 
-def _entry(given: Any) -> Entry[Request]:
-    if isinstance(given, Example):
-        return Entry("", lambda: Request(given), given.id)
-    return given if isinstance(given, Entry) else request_entry(given)
+def _entry(given: Any, task: Optional[Task]) -> Entry[Request]:
+    if isinstance(given, Entry):
+        return given
+    if is_dataclass(given):  # an example of any task
+        return Entry("", lambda: Request(given), getattr(given, "id", None))
+    return request_entry(given, "", task, Path())

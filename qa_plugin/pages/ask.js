@@ -1,4 +1,5 @@
 // The form: it sends one question at a time, and says what became of it.
+// The page's own script brings `requestOf`, `summaryOf` and `showResult`.
 const MAX_BYTES = Number(byId("form").dataset.maxBytes);
 const TROUBLES = {
   unreachable: "The server cannot be reached. Check that it is still running, then ask again.",
@@ -8,11 +9,6 @@ const TROUBLES = {
   other: "Something went wrong on the server. Its log may say what.",
 };
 let pending = null; // the AbortController of the question under way
-
-function requestOf(question, passage) {
-  if (!passage.trim() && !byId("passage").required) return { question };
-  return { question, passage, explain: true, per_token: true };
-}
 
 // Gives the result, or `{ trouble }` in words for someone who has never heard of HTTP.
 async function send(request, signal) {
@@ -42,7 +38,7 @@ function waitFor(controller) {
 }
 
 async function ask() {
-  const request = requestOf(byId("question").value, byId("passage").value);
+  const request = requestOf(byId("question").value);
   const own = new AbortController();
   waitFor(own);
   setStatus("Looking for the answer…");
@@ -90,5 +86,4 @@ byId("form").addEventListener("submit", (event) => {
 });
 byId("cancel").addEventListener("click", cancel);
 document.addEventListener("keydown", (event) => event.key === "Escape" && !event.isComposing && cancel());
-keep(byId("passage"));
-keep(byId("question"));
+byId("form").querySelectorAll("textarea, #question").forEach(keep);

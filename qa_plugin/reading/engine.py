@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Optional
+from typing import Any, NamedTuple, Optional
 
 import numpy
 
@@ -10,6 +10,7 @@ from qa_plugin.core.lanes import Lanes
 from qa_plugin.core.merging import merge_by_text
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer, Example
+from qa_plugin.formats.tasks import Task
 from qa_plugin.reading.decoder import Prediction, SpanDecoder
 from qa_plugin.reading.rows import IndexWords, rows_of
 from qa_plugin.reading.scorer import QuestionLogits, Scorer, by_question
@@ -32,6 +33,7 @@ class Engine:
     """An engine never looks at gold answers, and a call leaves it as it was."""
 
     lanes: Lanes
+    task: Optional[Task] = None  # None for questions about a passage
     takes_candidates = True
 
     def tokenize(self, example: Example) -> TokenizedExample:
@@ -55,6 +57,13 @@ class Engine:
 
     def set_skim(self, skim: bool) -> None:
         """From now on it skims all passages, or none."""
+
+
+class TaskEngine(Engine):
+    """For a task whose answer is no span, it gives whole results in place of predictions."""
+
+    def results(self, examples: Sequence[Any]) -> list[dict[str, Any]]:
+        raise NotImplementedError
 
 
 @dataclass

@@ -55,6 +55,11 @@ def result_json(example: Example, answers: Sequence[Answer], places: Sequence[Js
     }
 
 
+def ranked_json(identifier: str | int | None, n_best: list[Json]) -> Json:
+    """The same for a task whose answer is no span."""
+    return {**_id_json(identifier), **n_best[0], "answers": n_best}
+
+
 def error_json(error: InputError, identifier: str | int | None) -> Json:
     return {**_id_json(identifier), "error": str(error)}
 

@@ -20,6 +20,7 @@ class LoadOptions:
     """
     The first five are arguments of `load`. Commands also name `packages` to import before torch
     loads a model, and say whether to prepare for `lone_questions`, which takes a second.
+    Without `any_task`, a model is refused unless it finds its answer in a passage.
     """
 
     overrides: Config = field(default_factory=dict)
@@ -29,6 +30,7 @@ class LoadOptions:
     skim: Optional[bool] = None
     packages: Optional[Sequence[str]] = None
     lone_questions: bool = True
+    any_task: bool = False
 
     def __post_init__(self) -> None:
         check_precision(self.precision or "auto")

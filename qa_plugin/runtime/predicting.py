@@ -34,7 +34,10 @@ def results_for(
     """Of a file of requests, or of data in `data_format`. Raises if none could be answered."""
     if data_format and path == STANDARD_INPUT:
         raise InputError("--use-dataset-reader needs a file, and not standard input")
-    entries = as_requests(data_format(path, gold=False)) if data_format else request_entries(path)
+    if data_format:
+        entries = as_requests(data_format(path, gold=False))
+    else:
+        entries = request_entries(path, pipeline.engine.task)
     wait_for = (stdin_batch or 1) if path == STANDARD_INPUT else None
     count, errors, first_error = 0, 0, ""
     for result in answer_stream(pipeline, entries, wait_for):
@@ -44,7 +47,8 @@ def results_for(
     if not count:
         raise InputError(f"{path}: there are no questions in it")
     if errors == count:
-        hint = "" if data_format else " A SQuAD or cloze file needs --use-dataset-reader."
+        hint = " A SQuAD or cloze file needs --use-dataset-reader."
+        hint = "" if data_format or pipeline.engine.task else hint
         raise InputError(f"{count:,} errors, and no answer.{hint} The first: {first_error}")
     if errors:
         message = "%d of %d questions got an error in place of an answer. The first: %s"

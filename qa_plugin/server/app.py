@@ -16,7 +16,7 @@ from qa_plugin.reading.results import json_line
 from qa_plugin.runtime.pipeline import Pipeline
 from qa_plugin.server.batcher import Batcher
 from qa_plugin.server.hosts import HostGuard
-from qa_plugin.server.schema import ANSWER_OPERATION
+from qa_plugin.server.schema import answer_operation
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,8 @@ def create_app(pipeline: Pipeline, hosts: Sequence[str], max_queue: int, max_byt
     from starlette.requests import ClientDisconnect
 
     batcher = Batcher(pipeline, max_queue)
-    page = render("ask.html", has_index=pipeline.index is not None, max_bytes=max_bytes)
+    task, has_index = pipeline.engine.task, pipeline.index is not None
+    page = render(task.page if task else "ask.html", has_index=has_index, max_bytes=max_bytes)
 
     @asynccontextmanager
     async def lifespan(_: Any) -> AsyncIterator[None]:
@@ -60,7 +61,7 @@ def create_app(pipeline: Pipeline, hosts: Sequence[str], max_queue: int, max_byt
 
     app.add_exception_handler(Exception, fail)
 
-    @app.post("/answer", openapi_extra=ANSWER_OPERATION)
+    @app.post("/answer", openapi_extra=answer_operation(task))
     async def answer(request: Request) -> Response:
         """Answer one question, as `qa predict` answers one line."""
         try:
@@ -78,7 +79,9 @@ def create_app(pipeline: Pipeline, hosts: Sequence[str], max_queue: int, max_byt
             body += part
             if len(body) > max_bytes:
                 return refuse(413, f"the body has over {max_bytes:,} bytes")
-        result = batcher.submit(request_entry(parse_json(body.decode(**DECODING))), len(body))
+        # With no folder, a request can name no file of this machine.
+        entry = request_entry(parse_json(body.decode(**DECODING)), task=task, folder=None)
+        result = batcher.submit(entry, len(body))
         departure: Any = asyncio.ensure_future(request.receive())  # all that can follow the body
         try:
             await asyncio.wait([result, departure], return_when=asyncio.FIRST_COMPLETED)

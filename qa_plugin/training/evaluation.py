@@ -61,7 +61,12 @@ class _Collector(Serializer):
         output_postprocess_function: Optional[Callable[..., Any]] = None,
     ) -> str:
         questions = batch[FIELD_NAME]
-        answered = zip(questions.positions, questions.examples, output_dict["answer"], strict=True)
-        for position, tokenized, answer in answered:
-            self.lines.append((position, json.dumps(result_json(tokenized.example, [answer]))))
+        if "result" in output_dict:
+            results = [{**r, "answers": r["answers"][:1]} for r in output_dict["result"]]
+        else:
+            answered = zip(questions.examples, output_dict["answer"], strict=True)
+            results = [result_json(tokenized.example, [answer]) for tokenized, answer in answered]
+        for position, result in zip(questions.positions, results, strict=True):
+            result.pop("explanation", None)
+            self.lines.append((position, json.dumps(result)))
         return ""
