@@ -15,6 +15,7 @@ LIGHT = [
     *CONVERTERS,
     "huggingface-hub",
     "jinja2",
+    "joblib",  # it counts the cores that a container really has
     "more-itertools",
     "numpy",
     "onnxruntime",

@@ -35,7 +35,12 @@ from qa_plugin.formats.requests import STANDARD_INPUT
 from qa_plugin.models.predictors import AnswerPredictor
 from qa_plugin.runtime.archives import RUN_ARCHIVE, read_config, unpack
 from qa_plugin.runtime.options import overridden, parse_overrides
-from qa_plugin.runtime.predicting import check_results_file, results_for, write_results
+from qa_plugin.runtime.predicting import (
+    check_engines_files,
+    check_results_file,
+    results_for,
+    write_results,
+)
 from qa_plugin.training.checkpointer import UNREADABLE
 
 # Opening an archive. `load_archive` is imported by name all over, so its parts are replaced.
@@ -155,6 +160,7 @@ class _PredictManager(predict._PredictManager):
         predictor: Any = self._predictor
         if not self._ours:
             return super().run()
+        check_engines_files(self._output, predictor.pipeline)
         if self._batch_size > 1:  # 1 is the parser's default, and cannot be told from a choice
             predictor.pipeline.batch_size = self._batch_size
         if self._input_file == STANDARD_INPUT:
@@ -171,7 +177,7 @@ class _PredictManager(predict._PredictManager):
 
 # Training.
 
-_NAMES_A_FILE = re.compile(r"(path|file|codes|directory|model_name)$")
+_NAMES_A_FILE = re.compile(r"(path|file|codes|directory|model_name|database)$")
 
 
 def _keep_inputs_from_force() -> None:

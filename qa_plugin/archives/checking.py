@@ -48,6 +48,8 @@ def check_config(config: Config, folder: Path, overrides: Config, *, ours: bool)
         carried = key[1:-1] == ("tokenizer",) and _CARRIED.get((str(parent.get("type")), name))
         if carried and (folder / carried).exists():
             continue
+        if key == ("model", "database") and parent.get("type") == "qa_knowledge_base":
+            continue  # only ever a local file, even if it is called test.db
         dotted = ".".join(path)
         if name in _NEVER or (isinstance(value, str) and _names_code(name, value, parent)):
             raise InputError(f"refused: {dotted} is {value!r}, which is no registered part")

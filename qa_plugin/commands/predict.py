@@ -9,7 +9,12 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.formats.records import expect, parse_json
 from qa_plugin.formats.requests import STANDARD_INPUT
 from qa_plugin.reading.results import answer_line, json_line
-from qa_plugin.runtime.predicting import check_results_file, results_for, write_results
+from qa_plugin.runtime.predicting import (
+    check_engines_files,
+    check_results_file,
+    results_for,
+    write_results,
+)
 
 EXAMPLE = """\
 qa predict pretrained/bidaf-squad.tar.gz fixtures/questions.jsonl --output-file answers.jsonl
@@ -62,6 +67,7 @@ def run(args: argparse.Namespace) -> None:
         keep_kernels(SORTED_KERNELS)
     lone = args.input == STANDARD_INPUT or args.batch_size == 1
     answerer = options.load_answerer(args.model, args, index, lone_questions=lone)
+    check_engines_files(args.output_file, answerer.pipeline)
     gc.freeze()  # or each full collection walks all that was imported
     data_format = answerer.data_format if args.use_dataset_reader else None
     show = None if args.output_file else show_line

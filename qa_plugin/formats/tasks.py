@@ -41,6 +41,7 @@ class Task(NamedTuple):
     answer: Any  # the TypedDict of an entry of the n-best
     parse: Callable[[Record, Optional[Path]], Any]
     gold: Callable[[Record, Any], Any]  # of a record and its example; None if it is unlabelled
+    gold_columns: tuple[str, ...] = ()  # of a spreadsheet, beside the answers
 
     def entries(self, path: StrPath, *, gold: bool = True) -> Iterator[Entry[Any]]:
         """Of JSON, JSON Lines or a spreadsheet. A question without an id gets its number."""
@@ -50,7 +51,7 @@ class Task(NamedTuple):
             yield replace(entry, id=_id_of(row))
 
     def sheet(self, path: StrPath) -> Iterator[Entry[Record]]:
-        return sheet_records(path, with_context=False, more=self.keys)
+        return sheet_records(path, with_context=False, more=[*self.keys, *self.gold_columns])
 
     def _example(self, folder: Optional[Path], number: int, gold: bool, record: Record) -> Any:
         example = self.parse(record, folder)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Optional
 
@@ -6,7 +6,8 @@ import torch
 from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
 
-from qa_plugin.core.errors import InputError
+from qa_plugin.core.errors import InputError, located
+from qa_plugin.core.files import StrPath
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Answer
 from qa_plugin.data.batch import QuestionBatch, RowTensors
@@ -36,6 +37,9 @@ class QaModel(Model):
     """
 
     default_predictor = "qa_answers"
+    files: Sequence[
+        StrPath
+    ] = ()  # that it reads beside its archive, and that no output may replace
     tokens_are_costly = False  # so much that more and smaller chunks beat some padding
 
     def __init__(self, vocab: Vocabulary, precision: str = "auto", **kwargs: Any) -> None:
@@ -52,6 +56,12 @@ class QaModel(Model):
 
     def check(self, example: TokenizedExample) -> None:
         """Raises an `InputError` if this model cannot answer such a question."""
+
+    def review(self, path: str, examples: Iterable[Any], *, for_training: bool) -> None:
+        """Before training, and not when a faulty question's batch comes up an epoch later."""
+        for tokenized in examples:
+            with located(f"{path}, question {tokenized.example.id}"):
+                self.check(tokenized)
 
     def embed(self, words: TextFieldTensors) -> torch.Tensor:
         """Each word's vector before any context, (slots, width), which saliency is taken of."""

@@ -36,6 +36,9 @@ class TaskModel(QaModel):
         """Whether a result is right, under the name of each metric."""
         raise NotImplementedError
 
+    def always_answer(self) -> None:
+        """From now on it does not abstain."""
+
     def engine(self, reader: QaReader) -> TaskEngine:
         if not (isinstance(reader, TaskReader) and reader.task is self.task):
             raise InputError(f"{type(self).__name__} cannot answer what its reader reads")
@@ -62,10 +65,14 @@ class TaskModelEngine(TaskEngine):
     def __init__(self, model: TaskModel, reader: TaskReader) -> None:
         self._model, self._reader = model, reader
         self.task, self.lanes = model.task, TorchLanes(model.device.type)
+        self.files = model.files
 
     def tokenize(self, example: Any) -> Any:
         self._model.check(tokenized := self._reader.tokenize(example))
         return tokenized
+
+    def always_answer(self) -> None:
+        self._model.always_answer()
 
     @torch.inference_mode()
     def results(self, examples: Sequence[Any]) -> list[Json]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Optional
 
 import numpy
 
+from qa_plugin.core.files import StrPath
 from qa_plugin.core.lanes import Lanes
 from qa_plugin.core.merging import merge_by_text
 from qa_plugin.core.tokenized import TokenizedExample
@@ -34,6 +35,7 @@ class Engine:
 
     lanes: Lanes
     task: Optional[Task] = None  # None for questions about a passage
+    files: Sequence[StrPath] = ()  # that it reads beside its archive
     takes_candidates = True
 
     def tokenize(self, example: Example) -> TokenizedExample:

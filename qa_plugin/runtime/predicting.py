@@ -28,6 +28,12 @@ def check_results_file(output: Optional[str], model: str, *inputs: Optional[str]
         check_output(output, [*files_of_model(model), *inputs, *data], force=True)
 
 
+def check_engines_files(output: Optional[str], pipeline: Pipeline) -> None:
+    """Nor may it be what the model reads, such as a database, which only loading tells."""
+    if output:
+        check_output(output, pipeline.engine.files, force=True)
+
+
 def results_for(
     pipeline: Pipeline, path: str, data_format: Optional[Format], stdin_batch: Optional[int]
 ) -> Iterator[Json]:

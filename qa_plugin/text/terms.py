@@ -15,3 +15,7 @@ def terms_of(texts: Iterable[str]) -> list[list[str]]:
     """In scripts without spaces, each character is a term."""
     stemmer = Stemmer.Stemmer("english")  # one for each call, since threads cannot share it
     return [stemmer.stemWords(_TERM.findall(normalised(text).text.lower())) for text in texts]
+
+
+def stems_of(words: list[str]) -> list[str]:
+    return Stemmer.Stemmer("english").stemWords(words)

@@ -10,7 +10,7 @@ from allennlp.evaluation import Evaluator, Serializer, SimpleEvaluator
 from allennlp.models import Model
 
 from qa_plugin.core.files import StrPath
-from qa_plugin.core.outputs import write_lines
+from qa_plugin.core.outputs import check_output, write_lines
 from qa_plugin.data.field import FIELD_NAME
 from qa_plugin.data.loader import QuestionLoader
 from qa_plugin.models.base import LOSS_WEIGHT
@@ -34,6 +34,8 @@ class AnswerEvaluator(SimpleEvaluator):
     ) -> dict[str, Any]:
         if isinstance(data_loader, QuestionLoader):
             data_loader.require_gold()
+        for output in filter(None, (metrics_output_file, predictions_output_file)):
+            check_output(output, getattr(model, "files", ()), force=True)
         self.batch_serializer = collector = _Collector()
         # AllenNLP would empty each file before the first batch, so it is given neither.
         unwritten: Any = os.devnull if predictions_output_file else None

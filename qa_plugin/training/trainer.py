@@ -8,7 +8,7 @@ from allennlp.common.util import is_distributed
 from allennlp.data import TensorDict
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
-from qa_plugin.core.errors import InputError, first_line, located
+from qa_plugin.core.errors import InputError, first_line
 from qa_plugin.data.loader import QuestionLoader
 from qa_plugin.models.base import QaModel
 from qa_plugin.training.checkpointer import UNREADABLE, save_atomically
@@ -30,7 +30,9 @@ class QaTrainer(GradientDescentTrainer):
             self.optimizer.may_use_bf16 = False
         for loader in (self.data_loader, self._validation_data_loader):
             if isinstance(loader, QuestionLoader):
-                self._check_questions(loader)
+                loader.require_gold()
+                known, for_training = loader.known_examples(), loader is self.data_loader
+                self.model.review(loader.data_path, known, for_training=for_training)
         self._callbacks = [*self._callbacks, EpochLine(self._serialization_dir)]
         rank = torch.distributed.get_rank() if is_distributed() else 0
         self._seed = (torch.initial_seed() + (rank << 20)) % 2**31
@@ -40,13 +42,6 @@ class QaTrainer(GradientDescentTrainer):
             if "OMP_NUM_THREADS" not in os.environ:  # or each process would take every core
                 processes = int(os.environ["ALLENNLP_PROCS_PER_NODE"])
                 torch.set_num_threads(max(1, torch.get_num_threads() // processes))
-
-    def _check_questions(self, loader: QuestionLoader) -> None:
-        """Now, and not when their batch comes up an epoch later."""
-        loader.require_gold()
-        for tokenized in loader.known_examples():
-            with located(f"{loader.data_path}, question {tokenized.example.id}"):
-                self.model.check(tokenized)
 
     def batch_outputs(self, batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
         step = self._total_batches_completed

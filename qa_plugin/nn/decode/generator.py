@@ -28,10 +28,17 @@ class AnswerGenerator(torch.nn.Module):
     """
 
     def __init__(
-        self, width: int, vocab_size: int, unknown: int, decoder: Lazy[Decoder], copy: bool
+        self,
+        width: int,
+        vocab_size: int,
+        unknown: int,
+        decoder: Lazy[Decoder],
+        copy: bool,
+        namespace: str = "tokens",
     ) -> None:
         super().__init__()
         self.vocab_size, self.copy, self._unknown = vocab_size, copy, unknown
+        self._namespace = namespace
         self.embedding = torch.nn.Parameter(torch.randn(vocab_size, width) / math.sqrt(width))
         self.decoder = build(decoder, width)
         if copy:
@@ -41,7 +48,7 @@ class AnswerGenerator(torch.nn.Module):
 
     def extend_vocab(self, extended_vocab: Vocabulary, **_: Any) -> None:
         """AllenNLP calls this. A new word starts as the unknown word."""
-        if (new := extended_vocab.get_vocab_size() - self.vocab_size) > 0:
+        if (new := extended_vocab.get_vocab_size(self._namespace) - self.vocab_size) > 0:
             rows = self.embedding.data[self._unknown].expand(new, -1)
             self.embedding = torch.nn.Parameter(torch.cat([self.embedding.data, rows]))
             self.vocab_size += new

@@ -1,0 +1,1 @@
+"""Questions of a database: its values, logical forms, their SQL, and the worded answer."""
