@@ -41,9 +41,10 @@ def isolated(monkeypatch):
 
 
 @pytest.fixture
-def two_threads():
+def two_threads(monkeypatch):
     """Whatever the machine has, so that there are two lanes."""
     before = torch.get_num_threads()
+    monkeypatch.setattr("qa_plugin.nn.execution.lanes.within_quota", lambda cores: cores)
     torch.set_num_threads(2)
     yield
     torch.set_num_threads(before)

@@ -161,7 +161,7 @@ def waiting(url):
 
 
 def test_waiting_requests_make_one_batch_and_a_full_queue_refuses(archive_of, monkeypatch):
-    monkeypatch.setattr("qa_plugin.nn.execution.lanes.LANES", 1)
+    monkeypatch.setattr("qa_plugin.nn.execution.lanes.MAX_LANES", 1)
     batches, go_on = [], threading.Event()
 
     def hold(ids):
@@ -184,7 +184,7 @@ def test_waiting_requests_make_one_batch_and_a_full_queue_refuses(archive_of, mo
 
 
 def test_a_client_that_left_is_not_answered(archive_of, monkeypatch):
-    monkeypatch.setattr("qa_plugin.nn.execution.lanes.LANES", 1)
+    monkeypatch.setattr("qa_plugin.nn.execution.lanes.MAX_LANES", 1)
     batches, go_on = [], threading.Event()
 
     def hold(ids):

@@ -20,17 +20,18 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _thread = threading.local()
+_SET_BY_JOBLIB = "KMP_INIT_AT_FORK"
 
 
 class Lanes:
     """A lane for each core. Work that is in a lane already is not divided again."""
 
     def count(self) -> int:
-        return 1 if in_lane() else usable_cores()
+        return 1 if in_lane() else within_quota(usable_cores())
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """`[function(item) for item in items]`. Too few to fill the lanes take turns instead."""
-        if 1 < self.count() <= len(items):
+        """`[function(item) for item in items]`. If half the lanes would idle, items take turns."""
+        if 1 < self.count() < 2 * len(items):
             return list(self.pool().map(function, items))
         return self.take_turns(function, items)
 
@@ -43,6 +44,22 @@ class Lanes:
 
     def pool(self) -> ThreadPoolExecutor:
         return lane_pool(os.getpid(), self.count())
+
+
+def within_quota(cores: int) -> int:
+    """A container sees all its host's cores, but may use only some. `OMP_NUM_THREADS` overrules."""
+    return cores if os.environ.get("OMP_NUM_THREADS", "").isdigit() else _granted_of(cores)
+
+
+@cache
+def _granted_of(cores: int) -> int:
+    """Kept, since a quota is read from files, and a run's lanes must not change on the way."""
+    was_set = _SET_BY_JOBLIB in os.environ
+    import joblib  # it knows affinity, and the quotas of cgroup v1 and v2
+
+    if not was_set:  # a library leaves its host's environment alone
+        os.environ.pop(_SET_BY_JOBLIB, None)
+    return min(cores, joblib.cpu_count())
 
 
 @cache

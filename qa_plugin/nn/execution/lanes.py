@@ -1,5 +1,6 @@
-"""Lanes for torch: two halves of a batch on two threads, forward and backward."""
+"""Lanes for torch: the parts of a batch on threads of their own, forward and backward."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,26 +10,29 @@ from typing import Any, Optional, TypeVar
 
 import torch
 
-from qa_plugin.core.lanes import Lanes, in_lane, lane_pool
+from qa_plugin.core.lanes import Lanes, in_lane, lane_pool, within_quota
 
 T = TypeVar("T")
 R = TypeVar("R")
 Tensors = Sequence[torch.Tensor]
 
-LANES = 2
+# Each lane holds gradients for the whole model, and all take turns to run their Python.
+MAX_LANES = 8
 _FIRST_PROCESS = getpid()
 _thread = threading.local()
 
 
 class TorchLanes(Lanes):
-    """Two lanes with half of torch's threads each, if those divide evenly and this is the CPU."""
+    """On the CPU, a lane for each of torch's threads. Beyond `MAX_LANES`, each gets several."""
 
     def __init__(self, device_type: str = "cpu") -> None:
         self._device_type = device_type
 
     def count(self) -> int:
-        divisible = self._device_type == "cpu" and torch.get_num_threads() % LANES == 0
-        return LANES if divisible and not in_lane() else 1
+        if self._device_type != "cpu" or in_lane():
+            return 1
+        lanes, _ = _lanes_and_share()
+        return lanes
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Without gradients."""
@@ -41,7 +45,7 @@ class TorchLanes(Lanes):
         return list(lane_pool(getpid(), 1, "after a fork").map(function, items))
 
     def pool(self) -> ThreadPoolExecutor:
-        return _pool_with_shares(getpid(), torch.get_num_threads())
+        return _pool_with_shares(getpid(), *_lanes_and_share())
 
     def map_with_gradients(
         self, function: Callable[[T], Tensors], items: Sequence[T], module: torch.nn.Module
@@ -95,16 +99,23 @@ def _sum(first: Optional[torch.Tensor], second: Optional[torch.Tensor]) -> Optio
     return first + second
 
 
+def _lanes_and_share() -> tuple[int, int]:
+    """How many lanes there are, and how many threads each has."""
+    cores = within_quota(torch.get_num_threads())
+    share = math.ceil(cores / MAX_LANES)
+    return cores // share, share
+
+
 @cache
-def _pool_with_shares(process: int, threads: int) -> ThreadPoolExecutor:
-    started = threading.Barrier(LANES)
+def _pool_with_shares(process: int, lanes: int, share: int) -> ThreadPoolExecutor:
+    threads, started = torch.get_num_threads(), threading.Barrier(lanes)
 
     def take_share(_: int) -> None:
         torch.get_num_threads()  # torch's lazy set-up of a thread would undo the next line
-        torch.set_num_threads(threads // LANES)
+        torch.set_num_threads(share)
         started.wait()
 
-    pool = lane_pool(process, LANES, "torch", threads)
-    list(pool.map(take_share, range(LANES)))
+    pool = lane_pool(process, lanes, "torch", share)
+    list(pool.map(take_share, range(lanes)))
     torch.set_num_threads(threads)  # the lanes also changed the default for later threads
     return pool
