@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from qa_plugin.analysis.gold import gold_in_passages
 from qa_plugin.core.errors import located
 from qa_plugin.core.scoring import exact_match_and_f1
 from qa_plugin.core.types import Answer, Example
@@ -54,7 +55,7 @@ def grade(
     for pool in pools(map(prepare, examples)):
         for (_, tokenized, *_), result in zip(pool, pipeline.answer(pool), strict=True):
             example = tokenized.example
-            found = [tokenized.answer(*span) for span in tokenized.gold_spans]
+            found = gold_in_passages(tokenized)
             em, f1 = exact_match_and_f1(result["answer"], example.gold_texts())
             kind = Kind.RIGHT if em else kind_of_error(example, found, result)
             yield Graded(example, found, result, em, f1, kind)

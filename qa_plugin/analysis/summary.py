@@ -8,15 +8,23 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import numpy
+import regex
 
 from qa_plugin.analysis.grading import BOUNDARY_ERRORS, Graded
 from qa_plugin.core.types import Example
 from qa_plugin.reading.calibration import calibration_error, reliability
+from qa_plugin.text.words import UNSPACED
 
 Group = tuple[int, str]  # its rank in the table, and its name
 
 _QUESTION_WORDS = ["what", "which", "who", "when", "where", "why", "how many", "how much", "how"]
 _QUESTION_WORD = re.compile(rf"\b({'|'.join(_QUESTION_WORDS)})(?:m|se)?\b")
+_PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^\s{UNSPACED}]+")
+
+
+def word_count(text: str) -> int:
+    """In scripts without spaces, each character counts. Punctuation alone is no word."""
+    return sum(any(map(str.isalnum, piece)) for piece in _PIECE.findall(text))
 
 
 def question_word(example: Example) -> Group:
@@ -27,11 +35,11 @@ def question_word(example: Example) -> Group:
 def answer_length(example: Example) -> Group:
     if not example.gold:
         return -1, "no answer"
-    return _band(min(len(answer.text.split()) for answer in example.gold), [1, 2, 3, 5, 10])
+    return _band(min(word_count(answer.text) for answer in example.gold), [1, 2, 3, 5, 10])
 
 
 def passage_length(example: Example) -> Group:
-    words = sum(len(passage.text.split()) for passage in example.passages)
+    words = sum(word_count(passage.text) for passage in example.passages)
     return _band(words, [100, 150, 200, 400, 1000])
 
 
@@ -69,6 +77,8 @@ class Summary:
     def __init__(self, graded: Sequence[Graded]) -> None:
         self.overall = Scores.of(graded)
         self.groups = {title: _by_group(graded, of) for title, of in GROUPINGS.items()}
+        if list(self.groups["Question word"]) == ["other"]:  # the questions are not in English
+            del self.groups["Question word"]
         self.errors = Counter(each.kind for each in graded if not each.em)
         boundary = sum(self.errors[kind] for kind in BOUNDARY_ERRORS)
         self.boundary_share = boundary / max(1, self.errors.total())
