@@ -82,4 +82,4 @@ def _ready(model: QaModel, reader: QaReader, options: LoadOptions) -> LoadedMode
     predictor = AnswerPredictor(model, reader)
     if options.lone_questions:
         predictor.prepare_for_lone_questions()
-    return LoadedModel(predictor.pipeline.engine, reader.entries, predictor)
+    return LoadedModel(predictor.pipeline.engine, reader.entries, predictor, reader.max_instances)

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     with new_archive(args.output) as folder:
         unpack(args.archive, folder)
         with located(args.archive):
-            engine, data_format, _ = load_unpacked(folder, load_options(args))
+            engine, data_format, *_ = load_unpacked(folder, load_options(args))
             if not isinstance(engine, SpanEngine):
                 raise InputError("this takes only one extractive model of ours")
         examples = labelled_examples(data_format, args.data)

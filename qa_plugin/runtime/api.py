@@ -39,6 +39,7 @@ class Answerer:
         self._model, self._options = model, options
         self._loaded = load_model(model, options)
         self.data_format = self._loaded.data_format
+        self.max_instances = self._loaded.max_instances
         library = None
         if index is not None:
             library = Library(index, may_abstain=options.no_answer is not False, progress=progress)

@@ -56,13 +56,13 @@ class NeedsTorch(Exception):
 def load_exported(folder: Path, config: Config) -> LoadedModel:
     """Only the parts named in this module are ever built, so a config can run nothing else."""
     reader = section(config.get("validation_dataset_reader") or config["dataset_reader"])
-    model = section(config["model"])
+    model, limit = section(config["model"]), reader.get("max_instances")
     if reader["type"] not in FORMATS or model["type"] not in ("qa_onnx", "qa_ensemble"):
         raise NeedsTorch
     if model["type"] == "qa_ensemble":
         folders = member_folders(folder, model["size"])
         members = [load_exported(own, read_config(own)).engine for own in folders]
-        return LoadedModel(VotingEngine(members), FORMATS[reader["type"]])
+        return LoadedModel(VotingEngine(members), FORMATS[reader["type"]], max_instances=limit)
 
     vocabulary = _vocabulary(folder)
     indexers = {
@@ -82,7 +82,7 @@ def load_exported(folder: Path, config: Config) -> LoadedModel:
         read_scorer(folder, int8=model["int8"]),
         _decoder(model),
     )
-    return LoadedModel(engine, FORMATS[reader["type"]])
+    return LoadedModel(engine, FORMATS[reader["type"]], max_instances=limit)
 
 
 def read_scorer(folder: Path, *, int8: bool) -> OnnxScorer:

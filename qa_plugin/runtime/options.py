@@ -40,6 +40,7 @@ class LoadedModel(NamedTuple):
     engine: Engine
     data_format: Format
     predictor: Any = None
+    max_instances: Optional[int] = None  # how many questions of a file that reader takes
 
 
 def check_precision(precision: str) -> str:
