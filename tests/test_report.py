@@ -4,14 +4,17 @@ import re
 import pytest
 
 from qa_plugin import InputError
+from qa_plugin.analysis.gold import gold_in_passages
 from qa_plugin.analysis.grading import Kind, kind_of_error
 from qa_plugin.analysis.summary import answer_length, passage_length, question_word
 from qa_plugin.core.bundle import SHIPPED_ARCHIVE
 from qa_plugin.core.types import Answer
+from qa_plugin.data.readers import SquadReader
 from tests.support import (
     AWKWARD_PASSAGE,
     DEV,
     FIXTURES,
+    RELEASED,
     WHOLE_FILES,
     dev_inputs,
     example,
@@ -44,6 +47,26 @@ def test_kinds_of_error(predicted, kind):
     assert kind_of_error(example("Who?", TEXT, gold=()), (), result) is Kind.ANSWERED
 
 
+@pytest.mark.parametrize(
+    ("gold", "characters"),
+    [
+        ([Answer("1185", 11)], [(11, 15)]),
+        ([Answer("1185", 8)], [(11, 15)]),  # an offset that has slipped
+        ([Answer("1226")], [(16, 20)]),
+        ([Answer("1185", 11), Answer("1226", 16), Answer("1185", 11)], [(11, 15), (16, 20)]),
+        ([Answer("1", 16)], [(16, 17)]),  # and not the token's first "1"
+        ([Answer(" Lund ", 3)], [(4, 8)]),
+        ([Answer("ida,  LUND")], [(0, 8)]),
+        ([Answer("north", 31)], [(31, 36)]),
+        ([Answer("Eve")], []),
+    ],
+)
+def test_gold_is_found_by_its_own_characters(gold, characters):
+    passage = "Ida Lund, (1185–1226) left for northern lands."
+    tokenized = SquadReader().tokenize(example("When?", passage, gold=tuple(gold)))
+    assert [(found.start, found.end) for found in gold_in_passages(tokenized)] == characters
+
+
 def test_groups():
     asked = ["To whom?", "How  many of what?", "How?", "Name the somewhat whole one."]
     words = [question_word(example(question, TEXT))[1] for question in asked]
@@ -52,6 +75,8 @@ def test_groups():
     lengths = [answer_length(example("Who?", TEXT, gold=gold))[1] for gold in [*golds, ()]]
     assert lengths == ["1", "4–5", "4–5", "over 10", "no answer"]
     assert passage_length(example("Who?", "a " * 60, "b " * 41))[1] == "101–150"
+    assert passage_length(example("谁？", "桥很长。" * 50))[1] == "101–150"
+    assert answer_length(example("谁？", TEXT, gold=(Answer("1932 年的桥"),)))[1] == "4–5"
 
 
 def test_an_explanation_is_of_the_answers_window():
@@ -61,6 +86,7 @@ def test_an_explanation_is_of_the_answers_window():
     shown = result["explanation"]
     assert (result["answer"], shown["passage"]) == ("Mira Holt", passage)
     assert shown["tokens"][shown["focus"]] == "Mira" and len(shown["tokens"]) <= 400
+    assert [shown["tokens"][token] for token in shown["answer_tokens"]] == ["Mira", "Holt"]
     assert shown["start_probs"][shown["focus"]] == max(shown["start_probs"])
     assert [sum(row) for row in shown["c2q"]] == pytest.approx([1] * len(shown["q2c"]), abs=0.04)
     of_year = shown["c2q"][-2]
@@ -98,6 +124,7 @@ def test_the_report_agrees_with_evaluate_and_filters(report, page, allennlp, arc
 
     page.select_option("#filter", errors[0][0])
     expect(page.locator("#list button")).to_have_count(int(errors[0][1]))
+    expect(page.locator("#limit")).to_have_count(0)
     page.select_option("#filter", "all")
     page.fill("#search", dev_inputs()[-1]["question"])
     expect(page.locator("#detail .passage")).to_have_text(dev_inputs()[-1]["passage"])
@@ -112,7 +139,7 @@ def test_markup_stays_text_and_marks_follow_an_emoji(report, page, tmp_path):
     assert page.locator("#detail .passage").text_content() == AWKWARD_PASSAGE
     assert "".join(page.locator(".passage .predicted").all_text_contents()) == "Mira Holt"
     assert page.locator(".passage .gold").all_text_contents() == ["Holt"]
-    expect(page.locator(".heat .focus th")).to_have_text("Mira")
+    expect(page.locator(".heat .focus th")).to_have_text(["Mira", "Holt"])
     expect(page.locator(".heat thead")).to_contain_text("Q2C")
     expect(page.locator("main b, main i")).to_have_count(0)
     assert page.title() == "Report on <b>.jsonl"
@@ -129,8 +156,26 @@ def test_two_models_of_any_kind_are_compared(report, page, archive_of):
     expect(page.locator("#count")).to_have_text(re.compile(f"51–.* of {agreement['only A']}"))
     expect(page.locator("#detail .passage")).to_have_count(2)
     # Past the first block of explanations, the map is still that of the open question.
-    first_token = page.locator(".heat .focus th").text_content()
-    assert page.locator("#detail .model0").text_content().startswith(f"A: {first_token}")
+    expect(page.locator("#detail h3").first).to_have_text(
+        page.locator("#list button").first.inner_text().splitlines()[0]
+    )
+    marked = "".join(page.locator(".heat .focus th").all_text_contents())
+    assert page.locator("#detail h3.model0").text_content().replace(" ", "") == f"A:{marked}"
+
+
+@pytest.mark.parametrize("archive", ["bidaf.tar.gz", "exported_int8.tar.gz"])
+def test_max_instances_limits_the_report_and_it_says_so(qa, capsys, tmp_path, archive):
+    def report_on(limit):
+        overrides = json.dumps({"dataset_reader.max_instances": limit})
+        qa("report", RELEASED / archive, DEV, "-o", overrides, "--output", tmp_path / "report.html")
+
+    with pytest.raises(InputError, match="max_instances must be at least 1"):
+        report_on(0)
+    report_on(3)
+    assert "Questions: 3, the limit that max_instances sets" in capsys.readouterr().out
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert [line["id"] in html for line in dev_inputs()[:4]] == [True, True, True, False]
+    assert "stopped the reading" in html
 
 
 def test_a_report_needs_gold_answers_and_replaces_no_data(allennlp, archive_of, tmp_path):

@@ -20,14 +20,20 @@ BLOCK_QUESTIONS = 50  # explanations are compressed in blocks, which the page op
 
 
 def report_page(
-    names: Sequence[str], pipelines: Sequence[Pipeline], data_name: str, examples: list[Example]
+    names: Sequence[str],
+    pipelines: Sequence[Pipeline],
+    data_name: str,
+    examples: list[Example],
+    *,
+    limited: bool = False,
 ) -> str:
-    """For one or two models, each under its name."""
+    """For one or two models, each under its name. If `limited`, the data may hold more."""
     graded, blocks = zip(*(_run(pipeline, examples) for pipeline in pipelines), strict=True)
     return render(
         "report.html",
         names=list(map(_short_name, names)),
         data_name=Path(data_name).name,
+        limited=limited,
         summaries=list(map(Summary, graded)),
         kinds=list(Kind),
         agreement=Counter(tuple(g.em for g in each) for each in zip(*graded, strict=True)),
@@ -56,14 +62,14 @@ def _browser_data(graded: Sequence[list[Graded]]) -> dict[str, Any]:
     numbers: dict[str, int] = {}  # each passage is written once
     questions = [
         {
-            "id": str(first.example.id),
+            "id": str(number if first.example.id is None else first.example.id),
             "question": first.example.question,
             "passages": [numbers.setdefault(p.text, len(numbers)) for p in first.example.passages],
             "gold": list(dict.fromkeys(first.example.gold_texts())),
             "gold_spans": [[gold.passage_index, gold.start, gold.end] for gold in first.found],
             "answers": list(map(_answer_data, (first, *others))),
         }
-        for first, *others in zip(*graded, strict=True)
+        for number, (first, *others) in enumerate(zip(*graded, strict=True), 1)
     ]
     return {"passages": list(numbers), "questions": questions, "block": BLOCK_QUESTIONS}
 

@@ -1,88 +1,121 @@
+// The report's list of examples, and its controls. The address keeps their state for Back and reload.
 const PAGE = 50;
-const { passages, questions, block } = JSON.parse(byId("questions").textContent);
-const isRight = (answer) => answer.kind === "right";
-const FILTERS = {
-  all: () => true,
-  errors: (answers) => !answers.every(isRight),
-  differ: ([a, b]) => a.text !== b.text,
-  "only A": ([a, b]) => isRight(a) && !isRight(b),
-  "only B": ([a, b]) => isRight(b) && !isRight(a),
-};
-let matches = [];
-let first = 0;
-let opened = null;
+const STEPS = { ArrowUp: -1, ArrowDown: 1 };
+let matches = []; // the numbers of the questions that the filter and the search leave
+let position = 0; // of the open one among them
 
-async function explanationOf(model, number) {
-  const text = byId(`block-${model}-${Math.floor(number / block)}`).textContent;
-  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return (await new Response(stream).json())[number % block];
+const pageStart = () => position - (position % PAGE);
+const openButton = () => byId("list").children[position % PAGE];
+
+function findMatches() {
+  const query = byId("search").value;
+  const passes = filterOf(byId("filter").selectedOptions[0]);
+  const hits = search(questions, query);
+  matches = hits.filter((number) => passes(questions[number].answers));
+
+  const hidden = query.trim() ? hits.length - matches.length : 0;
+  const hidesId = hidden && hasId(questions[hits[0]], query) && matches[0] !== hits[0];
+  const what = hidesId ? "the question with this id" : `${hidden} ${hidden === 1 ? "match" : "matches"}`;
+  byId("hidden-hits").hidden = !hidden;
+  byId("hidden-hits").firstElementChild.textContent = hidden ? `The filter hides ${what}.` : "";
 }
 
-async function answerView(number, answer, model) {
-  const question = questions[number];
-  const spans = [[answer.span, "predicted"], ...question.gold_spans.map((span) => [span, "gold"])];
-  const marksIn = (index) => spans.filter(([[at]]) => at === index).map(([[, start, end], kind]) => ({ start, end, kind }));
-  const name = question.answers.length > 1 ? "AB"[model] : "Predicted";
-  return [
-    element("h3", { className: `model${model}` }, `${name}: ${answer.text || "(no answer)"}`),
-    note(`${answer.kind}, score ${answer.score.toFixed(2)}`),
-    ...question.passages.map((passage, index) => markedPassage(passages[passage], marksIn(index))),
-    ...heatMap(await explanationOf(model, number)),
-  ];
+function listButton(number, at) {
+  const { question, answers } = questions[number];
+  const kinds = answers.map(({ kind }, model) => (answers.length > 1 ? `${"AB"[model]}: ${kind}` : kind));
+  const button = element("button", { tabIndex: -1 }, question, element("span", { className: "note" }, kinds.join(" · ")));
+  button.onclick = async () => {
+    button.focus({ preventScroll: true }); // Safari does not, and the arrow keys need it
+    await openAt(at);
+    revealExample();
+  };
+  return button;
 }
 
-async function openExample(number, button) {
-  opened = number;
-  byId("list").querySelector("[aria-current]")?.removeAttribute("aria-current");
-  button.setAttribute("aria-current", "true");
-  const { id, question, gold, answers } = questions[number];
-  const views = await Promise.all(answers.map((answer, model) => answerView(number, answer, model)));
-  if (opened !== number) return;
-  const legend = ["gold", "predicted"].flatMap((kind) => [" ", element("mark", { className: kind }, kind)]);
-  byId("detail").replaceChildren(
-    element("h3", {}, question),
-    element("p", {}, `Gold: ${gold.join(" | ") || "(no answer)"}`),
-    note(`Id ${id}. In the passage:`, legend),
-    ...views.flat(),
-  );
-  showAnswers(byId("detail"));
-}
-
-function turnTo(position) {
-  first = position;
+function drawList() {
+  const first = pageStart();
   const numbers = matches.slice(first, first + PAGE);
-  const buttons = numbers.map((number) => {
-    const { question, answers } = questions[number];
-    const kinds = answers.map((answer) => answer.kind).join(" · ");
-    const button = element("button", {}, question, element("span", { className: "note" }, kinds));
-    button.onclick = async () => {
-      await openExample(number, button);
-      byId("detail").firstElementChild?.scrollIntoView({ block: "nearest" }); // on a phone it lies below
-    };
-    return button;
-  });
-  byId("list").replaceChildren(...buttons);
-  byId("list").scrollTop = 0;
+  byId("list").replaceChildren(...numbers.map((number, i) => listButton(number, first + i)));
   byId("count").textContent = numbers.length ? `${first + 1}–${first + numbers.length} of ${matches.length}` : "none";
   byId("previous").disabled = first === 0;
   byId("next").disabled = first + PAGE >= matches.length;
-  opened = null;
-  if (numbers.length) openExample(numbers[0], buttons[0]);
-  else byId("detail").replaceChildren();
 }
 
-function filter() {
-  const chosen = byId("filter").value;
-  const passes = FILTERS[chosen] ?? ((answers) => answers.some((answer) => answer.kind === chosen));
-  const wanted = byId("search").value.trim().toLowerCase();
-  const holds = ({ id, question, gold, answers }) =>
-    [id, question, ...gold, ...answers.map((answer) => answer.text)].some((text) => text.toLowerCase().includes(wanted));
-  matches = [...questions.keys()].filter((number) => passes(questions[number].answers) && holds(questions[number]));
-  turnTo(0);
+// Tab stops only at the open example's button; the arrow keys reach the others.
+function markOpenButton() {
+  const list = byId("list");
+  for (const button of list.children) {
+    button.ariaCurrent = button === openButton() ? "true" : null;
+    button.tabIndex = button === openButton() ? 0 : -1;
+  }
+  const [box, own] = [list, openButton() ?? list].map((node) => node.getBoundingClientRect());
+  list.scrollTop += Math.min(0, own.top - box.top) || Math.max(0, own.bottom - box.bottom);
 }
 
-byId("filter").onchange = byId("search").oninput = filter;
-byId("previous").onclick = () => turnTo(first - PAGE);
-byId("next").onclick = () => turnTo(first + PAGE);
-filter();
+async function openAt(wanted, { newMatches = false } = {}) {
+  const pageBefore = pageStart();
+  position = Math.max(0, Math.min(wanted, matches.length - 1));
+  if (newMatches || pageStart() !== pageBefore) drawList();
+  markOpenButton();
+  const number = matches[position];
+  const view = number === undefined ? [] : [backButton(), ...(await exampleView(number))];
+  if (number !== matches[position]) return; // another was opened meanwhile
+  byId("detail").replaceChildren(...view);
+  showAnswers(byId("detail"));
+  saveState();
+}
+
+// On a phone the example lies below the list, and this leads back.
+function backButton() {
+  const onclick = () => {
+    byId("chooser").scrollIntoView();
+    openButton().focus();
+  };
+  return element("button", { id: "to-list", onclick }, "↑ Back to the list");
+}
+
+function revealExample() {
+  const { top } = byId("detail").getBoundingClientRect();
+  const isBelowList = top >= byId("list").getBoundingClientRect().bottom;
+  if (isBelowList || top < 0 || top > innerHeight / 2) byId("detail").scrollIntoView();
+}
+
+function step(event) {
+  const isPlain = !(event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || event.isComposing);
+  if (!(event.key in STEPS) || !isPlain || event.target === byId("filter")) return;
+  event.preventDefault();
+  openAt(position + STEPS[event.key]);
+  if (event.target !== byId("search")) openButton()?.focus();
+}
+
+function refresh(at = 0) {
+  findMatches();
+  openAt(at, { newMatches: true });
+}
+
+function saveState() {
+  const state = new URLSearchParams({ show: byId("filter").value, search: byId("search").value, at: position });
+  history.replaceState(null, "", `#${state}`);
+}
+
+function restoreState() {
+  const state = new URLSearchParams(location.hash.slice(1));
+  const option = [...byId("filter").options].find(({ value }) => value === state.get("show"));
+  if (option) option.selected = true;
+  byId("search").value = state.get("search") ?? "";
+  refresh(parseInt(state.get("at")) || 0);
+}
+
+byId("filter").onchange = byId("search").oninput = () => refresh();
+byId("show-all").onclick = () => {
+  byId("filter").value = "all";
+  refresh();
+  openButton().focus();
+};
+byId("previous").onclick = () => openAt(pageStart() - PAGE);
+byId("next").onclick = () => openAt(pageStart() + PAGE);
+byId("chooser").onkeydown = step;
+onhashchange = restoreState;
+// A page that Back finds in memory keeps its list, but has had its controls reset.
+onpageshow = ({ persisted }) => persisted && restoreState();
+restoreState();

@@ -84,6 +84,6 @@ function mapOf(answer, { explanation, tokens, start, start_probs: starts }) {
   const focus = start === null ? likeliest() : tokens.findIndex(([, end]) => end > start);
   const offsets = tokens.slice(focus - explanation.focus).slice(0, explanation.tokens.length);
   const marked = offsets.map(([first, end]) => first < answer.end && answer.start < end);
-  if (!marked.includes(true)) return [];
-  return [element("h3", {}, "How the model read it"), ...heatMap(explanation, (i) => marked[i])];
+  const map = marked.includes(true) ? heatMap(explanation, (i) => marked[i]) : [];
+  return map.length ? [element("h3", {}, "How the model read it"), ...map] : [];
 }

@@ -18,19 +18,22 @@ function markedPassage(text, marks) {
     const kinds = marks.filter((m) => m.start <= cuts[i] && end <= m.end).map((m) => m.kind);
     return kinds.length ? element("mark", { className: kinds.join(" ") }, piece) : piece;
   });
-  return element("p", { className: "passage" }, parts);
+  return element("p", { className: "passage", dir: "auto" }, parts);
 }
 
+// The map's heads are turned to save width. Square characters need no turning, and stay upright.
+const SQUARE = /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/u;
+
 // A row for each passage token: its start and end probability, Q2C, then C2Q over the question.
-function heatMap(explanation, isMarked = (i) => i === explanation.focus) {
+function heatMap(explanation, isMarked = (i) => explanation.answer_tokens.includes(i)) {
   const own = { start: explanation.start_probs, end: explanation.end_probs, Q2C: explanation.q2c };
   const columns = Object.entries(own).filter(([, values]) => values);
-  if (!columns.length) return [];
+  if (!columns.some(([, values]) => values.some(Boolean))) return []; // as after a sure abstention
   const edge = columns.length;
   explanation.question?.forEach((word, j) => columns.push([word, explanation.c2q.map((row) => row[j])]));
 
   const cell = (tag, j, ...children) => element(tag, { className: j === edge ? "edge" : "" }, ...children);
-  const head = columns.map(([name], j) => cell("th", j, element("span", {}, name)));
+  const head = columns.map(([name], j) => cell("th", j, element("span", { className: SQUARE.test(name) ? "" : "turned" }, name)));
   const rows = explanation.tokens.map((token, i) => {
     const cells = columns.map(([name, values], j) => {
       const percent = Math.round(100 * values[i]);

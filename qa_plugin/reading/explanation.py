@@ -48,9 +48,20 @@ def _explanation(
         "passage": example.passages[index].text,
         "tokens": [example.text(token, token + 1) for token in range(first, last)],
         "focus": focus - first,
+        "answer_tokens": _answer_tokens(example, prediction, first, last),
         **{key: _rounded(probs[first:last]) for key, probs in prediction.token_probs.items()},
         **maps,
     }
+
+
+def _answer_tokens(
+    example: TokenizedExample, prediction: Prediction, first: int, last: int
+) -> list[int]:
+    """Which of the tokens shown are the answer's. An abstention has none."""
+    if prediction.answers[0].start is None:
+        return []
+    start, end = example.tokens_of(prediction.answers[0])
+    return [token - first for token in range(max(start, first), min(end, last))]
 
 
 def _question_tokens(example: TokenizedExample) -> list[str]:
