@@ -15,8 +15,8 @@ UNKNOWN_WORD = ""
 # Shares of the training questions.
 _NEW_NAME = 0.7  # its value's words are unknown, though the database has them
 _NO_SUCH_VALUE = 0.04  # the database lacks its value
-_OTHER_SUBJECT = 0.03  # every word that says what it asks is unknown
-_ONE_UNKNOWN = 0.2  # one such word is
+_OTHER_SUBJECT = 0.04  # every word that says what it asks is unknown
+_ONE_UNKNOWN = 0.2  # one of several such words is
 # Of the last. The parser so abstains if, without that word, no form has a third of the probability.
 _UNANSWERABLE = 1 / 4
 
@@ -44,7 +44,7 @@ def with_noise(lesson: Lesson, function_words: Collection[str], draw: random.Ran
     elif _NO_SUCH_VALUE <= kind < _NO_SUCH_VALUE + _OTHER_SUBJECT and asking:
         hidden.update(asking)
         mentions, forms = [m for index, m in enumerate(mentions) if index in used], [()]
-    elif kind > 1 - _ONE_UNKNOWN and asking:
+    elif kind > 1 - _ONE_UNKNOWN and len(asking) > 1:
         hidden.add(draw.choice(asking))
         forms = [()] if draw.random() < _UNANSWERABLE else forms
     return Lesson(
