@@ -2,11 +2,12 @@
 (import 'lib/base.libsonnet') + {
   database:: 'fixtures/knowledge_base/trails.sqlite',  // a SQLite file, or a TSV file of triples
   width:: 128,
-  parsers:: 2,
+  parsers:: 3,
   dropout:: 0.3,
-  epochs:: 5,
-  steps:: 200,  // batches in an epoch, so that one schedule suits 500 questions and 50,000
+  epochs:: 4,
+  steps:: 250,  // batches in an epoch, so that one schedule suits 500 questions and 50,000
   learning_rate:: 4e-3,
+  average_decay:: 0.98,
   validation_metric:: '+accuracy',
 
   dataset_reader+: { type: 'qa_queries' },
