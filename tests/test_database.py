@@ -14,8 +14,8 @@ from qa_plugin.formats.queries import Gold
 from qa_plugin.knowledge import database
 from qa_plugin.knowledge.base import knowledge_base
 from qa_plugin.knowledge.database import Database, Query, QueryError, Table
+from qa_plugin.knowledge.lessons import Lesson
 from qa_plugin.knowledge.nesting import Phrases
-from qa_plugin.knowledge.noise import Lesson
 from qa_plugin.knowledge.results import ranked_answers
 from qa_plugin.knowledge.sql import tokens_of
 from qa_plugin.knowledge.values import ValueIndex, words_of

@@ -9,7 +9,7 @@ from allennlp.data import DatasetReader
 from qa_plugin.core.tokenized import TokenizedQuestion
 from qa_plugin.data.tasks import TaskReader
 from qa_plugin.formats.queries import FORM_TOKENS, QUERIES, QueryExample
-from qa_plugin.knowledge.noise import Lesson
+from qa_plugin.knowledge.lessons import Lesson
 from qa_plugin.knowledge.sql import tokens_of
 from qa_plugin.knowledge.values import words_of
 from qa_plugin.text.terms import stems_of

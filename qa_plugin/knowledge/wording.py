@@ -15,22 +15,27 @@ _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 def worded(table: Table, fact: Optional[tuple[Value, str]] = None) -> str:
     """`fact` is a subject and a relation, if the rows are simply their objects."""
+    sentence = _sentence(table, fact)
+    return sentence if sentence.endswith((".", "!", "?")) else f"{sentence}."
+
+
+def _sentence(table: Table, fact: Optional[tuple[Value, str]]) -> str:
     texts = list(dict.fromkeys(", ".join(map(text_of, row)) for row in table.rows))
     if not (texts or table.truncated) or table.rows == [(None,)]:
-        return "There is none."
+        return "There is none"
     listed, verb = _listed(texts, "; " if table.columns[1:] else ", "), "are" if texts[1:] else "is"
     if table.truncated:
-        return f"There are more than {len(table.rows):,} rows: {_listed(texts, '; ')}."
+        return f"There are more than {len(table.rows):,} rows: {_listed(texts, '; ')}"
     if fact:
         subject, relation = text_of(fact[0]), _AUXILIARY.sub("", _as_words(fact[1]))
         if _ENDS_IN_PREPOSITION.fullmatch(relation):
-            return f"{subject} is {relation} {listed}."
-        return f"The {relation} of {subject} {verb} {listed}."
+            return f"{subject} is {relation} {listed}"
+        return f"The {relation} of {subject} {verb} {listed}"
     if texts[1:]:
-        return f"There are {len(texts):,}: {listed}."
+        return f"There are {len(texts):,}: {listed}"
     name, *more = table.columns
     is_named = name.isidentifier() and not more and name not in TRIPLE_COLUMNS
-    return f"The {_as_words(name)} is {listed}." if is_named else f"It is {listed}."
+    return f"The {_as_words(name)} is {listed}" if is_named else f"It is {listed}"
 
 
 def text_of(value: Value) -> str:

@@ -20,8 +20,9 @@ from qa_plugin.data.batch import QuestionBatch
 from qa_plugin.data.queries import TokenizedQuery
 from qa_plugin.formats.queries import QUERIES
 from qa_plugin.knowledge.base import KnowledgeBase, knowledge_base
+from qa_plugin.knowledge.lessons import Lesson
 from qa_plugin.knowledge.nesting import Phrases
-from qa_plugin.knowledge.noise import Lesson, with_noise
+from qa_plugin.knowledge.noise import with_noise
 from qa_plugin.knowledge.results import grades, ranked_answers
 from qa_plugin.knowledge.sql import Form
 from qa_plugin.models.parser_ids import ParserIds
@@ -89,6 +90,7 @@ class KnowledgeBaseModel(TaskModel):
             if not lessons[-1].forms:
                 idle.append(tokenized.example)
         if for_training:
+            self._ids.learn_words(lessons)
             self._phrases = Phrases(base, lessons, _FUNCTION_WORDS)
         if not idle:
             return

@@ -11,7 +11,7 @@ from qa_plugin.core.errors import InputError
 from qa_plugin.formats.queries import FORM_TOKENS, PLACES
 from qa_plugin.knowledge.base import KnowledgeBase
 from qa_plugin.knowledge.database import lower_name
-from qa_plugin.knowledge.noise import Lesson
+from qa_plugin.knowledge.lessons import Lesson
 from qa_plugin.knowledge.paths import BACKWARD, FORWARD
 from qa_plugin.knowledge.sql import Form
 from qa_plugin.nn.decode.generator import BOUNDARY
@@ -20,13 +20,17 @@ from qa_plugin.nn.decode.parser import UNKNOWN, ParserInput
 _INSIDE = "(inside another)"  # a place of sorts
 
 
-class ParserIds:
+class ParserIds(torch.nn.Module):
     """A new vocabulary gets the database's names, and AllenNLP saves it once the model is built."""
 
+    only_in_names: torch.Tensor  # (words,)
+
     def __init__(self, vocab: Vocabulary, base: KnowledgeBase) -> None:
+        super().__init__()
         self._words, self._places, self._forms = (
             vocab.get_token_to_index_vocabulary(name) for name in ("tokens", PLACES, FORM_TOKENS)
         )
+        self.register_buffer("only_in_names", torch.zeros(len(self._words), dtype=torch.bool))
         if _INSIDE not in self._places:
             vocab.add_tokens_to_namespace([_INSIDE, *base.places], PLACES)
             vocab.add_tokens_to_namespace(base.path_tokens, FORM_TOKENS)
@@ -37,6 +41,16 @@ class ParserIds:
             for place in self._places
             if place[0] in FORWARD + BACKWARD or written.issuperset(place.split(".", 1))
         } - {vocab._padding_token, vocab._oov_token}
+
+    def learn_words(self, lessons: Sequence[Lesson]) -> None:
+        """A word that training has only in names says nothing else, so it counts as unknown."""
+        elsewhere, named = set(), set()
+        for lesson in lessons:
+            naming = lesson.naming() if lesson.forms else range(len(lesson.words))
+            for position, word in enumerate(lesson.words):
+                (named if position in naming else elsewhere).add(word)
+        flags = [word in named and word not in elsewhere for word in self._words]
+        self.only_in_names = self.only_in_names.new_tensor(flags)
 
     def check(self, base: KnowledgeBase) -> None:
         """Rows may come and go, but all that the parser can name must still be there."""
@@ -63,7 +77,8 @@ class ParserIds:
                 places[row, index, : len(own)] = own
         words = [[self._words.get(w, UNKNOWN) for w in one.words] or [UNKNOWN] for one in lessons]
         arrays = _padded(words), spans, places, outermost
-        return ParserInput(*(torch.as_tensor(array, device=device) for array in arrays))
+        ids, *rest = (torch.as_tensor(array, device=device) for array in arrays)
+        return ParserInput(ids.masked_fill(self.only_in_names[ids], UNKNOWN), *rest)
 
     def forms(self, forms: Sequence[Form], device: torch.device) -> torch.Tensor:
         """(forms, steps), closed and padded by BOUNDARY"""
