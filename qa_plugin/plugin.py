@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import Any
 
+import torch
 from allennlp.commands import Subcommand
 from allennlp.common.util import import_module_and_submodules
 
@@ -11,6 +12,7 @@ import qa_plugin.patches  # noqa: F401  # applied on import
 from qa_plugin.commands import COMMANDS
 from qa_plugin.commands.main import command_module
 from qa_plugin.commands.process import ROLE, become_command
+from qa_plugin.core.lanes import within_quota
 
 
 class OurCommand(Subcommand):
@@ -35,3 +37,5 @@ for _name in COMMANDS.keys() - Subcommand.list_available():
     Subcommand.register(_name)(type(_name, (OurCommand,), {}))
 if _is_the_allennlp_command() and not ROLE.command:
     become_command(quiet=False, ours=False)
+if ROLE.command and (_cores := within_quota(torch.get_num_threads())) < torch.get_num_threads():
+    torch.set_num_threads(_cores)  # torch counts the host's cores, and not a container's share

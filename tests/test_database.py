@@ -202,11 +202,11 @@ def test_the_best_form_that_runs_answers_and_equal_rows_add_up():
     base = knowledge_base(SAMPLE / "trails.sqlite")
     forms = map(tokens_of, ["SELECT nothing_", "SELECT 6", "SELECT 7", "SELECT COUNT(*) FROM park"])
     beam = [*zip(forms, [0.4, 0.2, 0.2, 0.1], strict=True), ((), 0.05)]
-    ranked = [(a["rows"], a["score"]) for a in ranked_answers(base, beam, [], 0.0)]
+    ranked = [(a["rows"], a["score"]) for a in ranked_answers(base, beam, [], 0.05)]
     assert ranked == [([[6]], pytest.approx(0.3)), ([[7]], 0.2)]
     assert ranked_answers(base, beam, [], 0.5)[0]["answer"] == ""
-    assert ranked_answers(base, [((), 0.9), beam[1]], [], 0.0)[0]["answer"] == ""
-    assert ranked_answers(base, [((), 0.9), beam[1]], [], None)[0]["answer"] == "It is 6."
+    assert ranked_answers(base, [((), 0.9), beam[1]], [], 0.05)[0]["answer"] == ""
+    assert ranked_answers(base, [((), 0.9), beam[1]], [], 0)[0]["answer"] == "It is 6."
 
 
 def test_one_question_is_nested_in_another(monkeypatch):

@@ -11,8 +11,8 @@ from types import TracebackType
 from typing import Optional
 
 from qa_plugin.core.errors import InputError
+from qa_plugin.core.progress import progress
 
-PROGRESS_LOG = "qa_plugin.progress"  # the one logger whose INFO a quiet command shows
 LOG_FORMAT = "%(asctime)s - %(levelname)s - %(name)s - %(message)s"
 
 _SWITCH_SECONDS = 1e-4
@@ -53,7 +53,7 @@ def set_up_console() -> None:
         root, console = logging.getLogger(), logging.StreamHandler()
         console.addFilter(_is_for_the_user)
         root.handlers = [*(h for h in root.handlers if isinstance(h, logging.FileHandler)), console]
-        logging.getLogger(PROGRESS_LOG).setLevel(logging.INFO)
+        progress.setLevel(logging.INFO)
     show_other = sys.excepthook
 
     def show(
@@ -103,6 +103,6 @@ def keep_kernels(count: int) -> None:
 
 
 def _is_for_the_user(record: logging.LogRecord) -> bool:
-    if record.name == PROGRESS_LOG or record.levelno >= logging.CRITICAL:
+    if record.name == progress.name or record.levelno >= logging.CRITICAL:
         return True
     return record.name.startswith("qa_plugin") and record.levelno >= logging.WARNING

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 from typing import Any
 
 from allennlp.commands import ArgumentParserWithDefaults, Subcommand
@@ -10,8 +9,8 @@ from allennlp.common.plugins import import_plugins
 from allennlp.common.util import import_module_and_submodules, install_sigterm_handler
 
 from qa_plugin.commands.main import add_common
-from qa_plugin.commands.process import PROGRESS_LOG
 from qa_plugin.core.errors import InputError
+from qa_plugin.core.progress import progress
 from qa_plugin.runtime.options import parse_overrides
 
 EXAMPLES = {
@@ -44,4 +43,4 @@ def run(name: str, arguments: list[str]) -> None:
     args.func(args)
     if name == "train" and not args.dry_run:
         message = "Wrote %s/model.tar.gz; the full log is beside it"
-        logging.getLogger(PROGRESS_LOG).info(message, args.serialization_dir.rstrip("/"))
+        progress.info(message, args.serialization_dir.rstrip("/"))

@@ -42,6 +42,6 @@ class QueryReader(TaskReader):
 
     task = QUERIES
 
-    def tokenize(self, example: QueryExample) -> TokenizedQuery:
+    def tokenize(self, example: QueryExample) -> TokenizedQuery:  # type: ignore[override]
         sql = tokens_of(example.gold.query) if example.gold and example.gold.query else ()
         return TokenizedQuery(example, stems_of(words_of(example.question)), sql)

@@ -7,7 +7,6 @@ and kept in a file of JSON Lines to which later runs only add.
 
 import hashlib
 import json
-import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -19,6 +18,7 @@ from allennlp.common import FromParams
 from more_itertools import chunked
 
 from qa_plugin.core.errors import InputError, located, writable
+from qa_plugin.core.progress import progress
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
 from qa_plugin.reading.engine import SpanEngine
@@ -26,8 +26,6 @@ from qa_plugin.reading.scorer import QuestionLogits
 from qa_plugin.runtime.archives import files_of_model
 from qa_plugin.runtime.loading import load_model
 from qa_plugin.runtime.options import LoadOptions
-
-progress = logging.getLogger("qa_plugin.progress")
 
 KEPT_TOKENS = 32  # for the start, and for the end. The others have next to no probability
 NULL = -1  # in the place of a passage's index

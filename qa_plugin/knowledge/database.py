@@ -142,7 +142,8 @@ def _allow_reading(action: int, _: Any, name: Any, *__: Any) -> int:
 def _table(cursor: sqlite3.Cursor) -> Table:
     if not cursor.description:
         raise ValueError("it is no SELECT")
-    columns, rows, characters = [column[0] for column in cursor.description], [], 0
+    columns, characters = [column[0] for column in cursor.description], 0
+    rows: list[tuple[Value, ...]] = []
     try:
         for row in cursor:
             characters += sum(len(value) for value in row if isinstance(value, str))

@@ -67,7 +67,7 @@ class Graph:
         """The paths that give all the answers and no more. Each answer is its spellings."""
         allowed: Nodes = {spelling for answer in answers for spelling in answer}
         last_steps = self._last_steps(answers)
-        found = []
+        found: list[Form] = []
         for index, mention in enumerate(mentions):
             for path, reached in self._ends(mention, last_steps, allowed):
                 if not any(map(reached.isdisjoint, answers)):

@@ -1,7 +1,6 @@
 """From the forms that the parser found to a ranked result, and whether that is right."""
 
 from collections.abc import Iterable, Sequence
-from typing import Optional
 
 from qa_plugin.formats.queries import Gold
 from qa_plugin.knowledge.base import KnowledgeBase, Outcome
@@ -20,11 +19,11 @@ def ranked_answers(
     base: KnowledgeBase,
     beam: Sequence[tuple[Form, float]],
     mentions: Sequence[Mention],
-    abstain_below: Optional[float],
+    abstain_below: float,
 ) -> list[Json]:
     """
     `beam` has the likeliest form first. Forms that give the same rows add their probabilities up.
-    The answer is empty if the empty form wins, or if no rows reach `abstain_below`; with None,
+    The answer is empty if the empty form wins, or if no rows reach `abstain_below`; with 0,
     only if no form runs.
     """
     by_rows: dict[frozenset[object], Json] = {}
@@ -40,7 +39,7 @@ def ranked_answers(
     ranking = sorted(scores, key=scores.__getitem__, reverse=True)
     answers = [{**by_rows[rows], "score": min(1.0, scores[rows])} for rows in ranking]
     best, of_silence = max(scores.values(), default=0), dict(beam).get((), 0)
-    if not answers or (abstain_below is not None and best < max(abstain_below, of_silence)):
+    if not answers or (abstain_below and best < max(abstain_below, of_silence)):
         silence = {"answer": "", "rows": [], "columns": [], "truncated": False, "query": None}
         answers.insert(0, {**silence, "score": max(0.0, 1 - sum(scores.values()))})
     return answers

@@ -1,11 +1,10 @@
 """Knowledge-based QA: parse a question into a form, run that against a database, word the rows."""
 
-import logging
 import math
 import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any
 
 import torch
 from allennlp.common import Lazy
@@ -16,6 +15,7 @@ from allennlp.nn.beam_search import BeamSearch
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from qa_plugin.core.errors import NOT_NUMBERS, InputError, located
+from qa_plugin.core.progress import progress
 from qa_plugin.data.batch import QuestionBatch
 from qa_plugin.data.queries import TokenizedQuery
 from qa_plugin.formats.queries import QUERIES
@@ -27,15 +27,13 @@ from qa_plugin.knowledge.results import grades, ranked_answers
 from qa_plugin.knowledge.sql import Form
 from qa_plugin.models.parser_ids import ParserIds
 from qa_plugin.models.task import Solution, TaskModel
-from qa_plugin.nn.decode.decoders import Decoder, State
+from qa_plugin.nn.decode.decoders import Decoder
 from qa_plugin.nn.decode.generator import BOUNDARY
 from qa_plugin.nn.decode.parser import Parser, ParserInput
 from qa_plugin.nn.execution.lanes import TorchLanes
 from qa_plugin.nn.masking import masked
 from qa_plugin.reading.results import Json, ranked_json
 from qa_plugin.text.terms import stems_of
-
-progress = logging.getLogger("qa_plugin.progress")
 
 _FUNCTION_WORDS = frozenset(stems_of(list(STOP_WORDS)))
 
@@ -59,7 +57,7 @@ class KnowledgeBaseModel(TaskModel):
         width: int = 128,
         parsers: int = 1,
         dropout: float = 0.0,
-        abstain_below: Optional[float] = 0.0,
+        abstain_below: float = 0.05,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -80,7 +78,7 @@ class KnowledgeBaseModel(TaskModel):
         self._search = beam_search.construct(end_index=BOUNDARY, vocab=vocab)
 
     def always_answer(self) -> None:
-        self.abstain_below = None
+        self.abstain_below = 0
 
     def review(self, path: str, examples: Iterable[TokenizedQuery], *, for_training: bool) -> None:
         base, lessons, idle = self._base(), [], []
@@ -174,7 +172,8 @@ class KnowledgeBaseModel(TaskModel):
         parsers: Sequence[Any] = list(self.parsers)
         memories = [parser.memory(questions) for parser in parsers]
 
-        def step(previous: torch.Tensor, state: State) -> tuple[torch.Tensor, State]:
+        def step(previous: torch.Tensor, state: Any) -> tuple[torch.Tensor, Any]:
+            """The state's keys are a parser's number and a name."""
             log_probs, after = [], {}
             for number, (parser, memory) in enumerate(zip(parsers, memories, strict=True)):
                 own = {key[1]: part for key, part in state.items() if key[0] == number}

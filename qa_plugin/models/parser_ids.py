@@ -44,7 +44,7 @@ class ParserIds(torch.nn.Module):
 
     def learn_words(self, lessons: Sequence[Lesson]) -> None:
         """A word that training has only in names says nothing else, so it counts as unknown."""
-        elsewhere, named = set(), set()
+        elsewhere, named = set[str](), set[str]()
         for lesson in lessons:
             naming = lesson.naming() if lesson.forms else range(len(lesson.words))
             for position, word in enumerate(lesson.words):

@@ -1,7 +1,6 @@
 """Hugging Face checkpoints, converted once to an int8 archive that later loads open directly."""
 
 import hashlib
-import logging
 import os
 import subprocess
 import sys
@@ -9,11 +8,10 @@ from pathlib import Path
 from typing import Optional
 
 from qa_plugin.core.installs import ONNX_MODULES, has_training_half, is_installed
+from qa_plugin.core.progress import progress
 from qa_plugin.core.version import VERSION
 from qa_plugin.runtime.exported import DECODER_KEYS
 from qa_plugin.runtime.options import LoadOptions
-
-logger = logging.getLogger("qa_plugin.progress")  # which even a quiet command shows
 
 _SETTINGS_OF_AN_EXPORT = tuple(
     f"model.{key}" for key in {"windows", *DECODER_KEYS} - {"cloze", "no_answer"}
@@ -58,11 +56,11 @@ def _convert(name: str, archive: Path, no_answer: Optional[bool]) -> bool:
     abstention = {None: [], True: ["--no-answer"], False: ["--always-answer"]}[no_answer]
     command = [sys.executable, "-m", "qa_plugin", "import", "--int8", "--force", *abstention]
     ours = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    logger.info("Converting %s, which is done only once", name)
+    progress.info("Converting %s, which is done only once", name)
     try:
         archive.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        logger.info("It runs on torch instead: %s", error)
+        progress.info("It runs on torch instead: %s", error)
         return False
     done = subprocess.run(
         [
@@ -79,5 +77,5 @@ def _convert(name: str, archive: Path, no_answer: Optional[bool]) -> bool:
         text=True,
     )
     if done.returncode:
-        logger.info("It runs on torch instead: %s", done.stderr.strip().rpartition("error: ")[2])
+        progress.info("It runs on torch instead: %s", done.stderr.strip().rpartition("error: ")[2])
     return not done.returncode

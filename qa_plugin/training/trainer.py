@@ -1,4 +1,3 @@
-import logging
 import os
 import time
 from typing import Any, Optional
@@ -9,12 +8,11 @@ from allennlp.data import TensorDict
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
 from qa_plugin.core.errors import InputError, first_line
+from qa_plugin.core.progress import progress
 from qa_plugin.data.loader import QuestionLoader
 from qa_plugin.models.base import QaModel
 from qa_plugin.training.checkpointer import UNREADABLE, save_atomically
 from qa_plugin.training.optimizers import Muon
-
-progress = logging.getLogger("qa_plugin.progress")
 
 
 @Trainer.register("qa_trainer", constructor="from_partial_objects")

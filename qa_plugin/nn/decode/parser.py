@@ -1,6 +1,6 @@
 """A seq2seq semantic parser (Dong and Lapata 2016) that copies the values a question mentions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from allennlp.common import Lazy
@@ -43,7 +43,7 @@ class Parser(torch.nn.Module):
     ) -> None:
         super().__init__()
         words, places, tokens = map(vocab.get_vocab_size, ("tokens", PLACES, FORM_TOKENS))
-        self.word_embedding = Embedding(width, words, weight=torch.randn(words, width))
+        self.word_embedding = Embedding(width, words, weight=cast(Any, torch.randn(words, width)))
         self.place_embedding = torch.nn.EmbeddingBag(places, width, mode="sum", padding_idx=0)
         self.edge_embedding = torch.nn.Parameter(torch.randn(2, width))
         self.dropout = SequenceDropout(dropout)
