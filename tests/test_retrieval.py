@@ -59,7 +59,7 @@ def test_the_reranker_gives_its_model_cards_logits():
 
 
 def test_reranking_reorders_and_goes_on_only_while_nothing_is_relevant():
-    index = open_index([f"A fox {'ran ' * number}off." for number in range(30)] * 2)
+    index = open_index([f"A fox {'ran ' * number}off." for number in range(40)] * 2)
 
     def found(relevant):
         seen = []
@@ -71,7 +71,12 @@ def test_reranking_reorders_and_goes_on_only_while_nothing_is_relevant():
         ranked = find(index, rerank, "Which fox?", 3).ranked
         return [each.passage.text.count("ran") for each in ranked], len(seen)
 
-    assert [found(4), found(15), found(25)] == [([4], 6), ([15], 20), ([0, 1, 2], 20)]
+    assert [found(4), found(9), found(25), found(35)] == [
+        ([4], 6),
+        ([9], 12),
+        ([25], 30),
+        ([0, 1, 2], 30),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -124,6 +129,13 @@ def test_a_records_title_counts(tmp_path):
     assert (result["answer"], result["line"]) == ("1964", 2)
 
 
+def test_the_reader_is_told_the_heading_but_does_not_answer_with_it():
+    text = "# Fees\n\n## Adults\n\nThe fee is £9.\n\n## Children\n\nThe fee is £4.\n"
+    result = qa_plugin.load(index={"a.md": text})("What is the fee for children?")
+    assert (result["answer"], result["start"], result["passage"]) == ("£4", 11, "The fee is £4.")
+    assert all("Children" not in each["answer"] for each in result["answers"])
+
+
 def test_an_answer_has_its_own_line_and_its_whole_sentence():
     sentence = "The gallery was opened\nby Dr. Ana Holt in St. Ives\nin 1964."
     result = qa_plugin.load(index={"a.md": "\n" * 58 + f"It is small.\n{sentence}"})(
@@ -140,7 +152,7 @@ def test_sharing_only_little_words_is_an_abstention_even_among_other_questions()
     war, built, nothing = ask([{"question": question, **extras} for question in questions])
     assert [each["answer"] for each in war["answers"]] == [""] == [nothing["answer"]]
     assert built["answer"] == "1901" == built["passage"][built["start"] : built["end"]]
-    assert built["explanation"]["passage"] == built["passage"]
+    assert built["explanation"]["passage"] == f"b: {built['passage']}"
     with pytest.raises(InputError, match="the question is empty"):
         ask(" ")
 
@@ -149,7 +161,7 @@ def test_an_abstention_lists_the_closest_and_can_be_forbidden(ask):
     result = ask({"question": UNANSWERABLE, "explain": True})
     abstention, closest, *_ = result["answers"]
     assert result["answer"] == "" and abstention["score"] > 0.5 > closest["score"]
-    assert result["explanation"]["passage"] == closest["passage"]
+    assert result["explanation"]["passage"].endswith(closest["passage"])
     assert qa_plugin.load(index=FOLDER, no_answer=False)(UNANSWERABLE)["answers"][0] == closest
 
 
@@ -163,7 +175,7 @@ def test_any_reader_works_and_threads_and_pickles_agree(name):
     ask = qa_plugin.load(RELEASED / f"{name}.tar.gz", index=LIBRARY, no_answer=False)
     questions = [{"question": "When was the library built?", "explain": True}] * 4
     expected = list(map(ask, questions))
-    assert expected[0]["explanation"]["passage"] == LIBRARY["b.txt"]
+    assert expected[0]["explanation"]["passage"].endswith(LIBRARY["b.txt"])
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(ask, questions)) == expected
     if name == "exported_imported":
@@ -183,7 +195,9 @@ def test_a_stale_index_says_so_until_it_is_made_again(qa, note, tmp_path, capsys
 
 
 def test_ask_prints_the_place_and_no_control_character(qa, tmp_path, capsys):
-    (note := tmp_path / "a\x1b[2J.txt").write_text("The tower was built in 1964.")
+    (note := tmp_path / "a\x1b[2J.txt").write_text(
+        "The tower was built in 1964.\n\nMill\n====\n\nIts tower was built in 1850."
+    )
     qa("ask", note, "--top-k", 2, "When was the tower built?")
     printed = capsys.readouterr().out
     assert printed.startswith("Answer:   1964\n") and printed.count("Answer:") == 2

@@ -2,9 +2,13 @@
 
 import pytest
 
+from qa_plugin.core.types import Answer
+from qa_plugin.documents.abstaining import judged
+from qa_plugin.documents.answers import answers_from
 from qa_plugin.documents.excerpts import continued, matching_rows
 from qa_plugin.documents.passages import passages_of_text
 from qa_plugin.documents.questions import Wanted, wanted_by
+from qa_plugin.documents.ranking import Found, Ranked
 from qa_plugin.documents.widening import Widener
 
 KIT = "Pack these things:\n\n- a **tent**\n- a stove that burns gas\n- two maps\n\nThen go."
@@ -23,9 +27,20 @@ def passage_of(markdown):
 @pytest.mark.parametrize(
     ("wanted", "questions"),
     [
-        ("STEPS", ["How do I pay?", "how to pay", "It hangs, how can I stop it?"]),
+        (
+            "STEPS",
+            ["How do I pay?", "how to pay", "What if I pay?", "It hangs, how can I stop it?"],
+        ),
         ("VERDICT", ["Can I pay?", "Isn’t it late?", "I moved. Do I tell you?"]),
-        ("LIST", ["What are the rules?", "Which tax forms must I send?", "List the fees"]),
+        (
+            "LIST",
+            [
+                "What are the rules?",
+                "Which tax forms must I send?",
+                "List the fees",
+                "What do I bring?",
+            ],
+        ),
         ("FACT", ["How did Bo die?", "What does it cost?", "Which firm makes it?", "Do what?"]),
     ],
 )
@@ -44,6 +59,7 @@ def test_what_a_question_wants(wanted, questions):
         (KIT, "What are the things to pack?", "these things", ITEMS),
         (KIT, "Which things can burn gas in a stove?", "stove", "stove"),
         (KIT, "What burns gas?", "stove that burns gas\ntwo", "stove that burns gas"),
+        (ITEMS.replace("\n", "\n\n"), "What are the things to pack?", "stove", ITEMS),
         (KIT, "How do I pack?", "stove", ITEMS),
         (COMMAND, "How do I restart it?", "reboot", "sudo reboot now"),
         (COMMAND, "How do I restart it?", "run", "To restart it, run:\nsudo reboot now"),
@@ -57,6 +73,31 @@ def test_an_answer_has_the_shape_that_its_question_wants(markdown, question, spa
     start = passage.text.index(span)
     first, last = Widener(question, passage).answer((start, start + len(span)))
     assert passage.text[first:last] == expected
+
+
+@pytest.mark.parametrize(
+    ("probability", "shown"), [(0.9, "1964"), (0.01, "It is old. Bo built it in 1964.")]
+)
+def test_an_unsure_span_is_shown_with_its_surroundings(probability, shown):
+    found = Found([Ranked(passage_of(f"{LONG} It is old. Bo built it in 1964."), 5.0, 0.0)], 0.0)
+    start = found.ranked[0].passage.text.index("1964")
+    span = Answer("1964", start, start + 4, 0, probability)
+    assert [answer.text for answer in answers_from("When?", found, [span])] == [shown]
+
+
+def test_a_passage_that_lags_needs_a_much_surer_span():
+    found = Found([Ranked(passage_of("Bo"), 5.0, 0.0), Ranked(passage_of("Al"), 3.0, 2.0)], 0.0)
+    spans = [Answer("Al", 0, 2, 1, 0.7), Answer("Bo", 0, 2, 0, 0.2)]
+    assert [answer.text for answer in answers_from("Who?", found, spans)] == ["Bo", "Al"]
+
+
+def test_relevance_counts_for_less_if_the_question_names_the_document():
+    found = Found([Ranked(passage_of("# Harbour ferry\n\nBo"), 2.0, 0.0)], 0.0)
+
+    def first(question):
+        return judged(question, found, [Answer("Bo", 0, 2, 0, 0.01)], may_abstain=True)[0].text
+
+    assert (first("Who rang?"), first("Who owns the harbour ferry?")) == ("Bo", "")
 
 
 def test_a_table_keeps_the_rows_that_match_with_their_own_lines():

@@ -21,13 +21,15 @@ class Wanted(Enum):
 
     STEPS = (
         r"^how (?:to|(?:do|can|should|would|could) (?:i|we|you|one))\b"
-        r"|^what (?:do|can|should|must) (?:i|we|you) do\b|^what happens (?:if|when|to)\b"
+        r"|^what (?:(?:do|can) (?:i|we|you)|should|must)\b.* do\b"
+        r"|^what (?:if|happens (?:if|when|to))\b"
         r"|^(?:what|which)(?:'s| is| are)?(?: the)? (?:command|steps)\b"
     )
     VERDICT = rf"^(?:{_AUXILIARY})(?:n't)? (?!.*\b(?:what|which|who|how)\b)"
     LIST = (
         r"^(?:list|name (?:all|some))\b|^(?:what|which|who) (?:are|were)\b"
         rf"|^(?:what|which)(?: [\w-]+){{0,2}}? {_PLURAL} (?:{_AUXILIARY}|of)\b"
+        r"|^what\b.* (?:include|contain|provide|bring)\b"
     )
     FACT = ""
 

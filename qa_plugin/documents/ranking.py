@@ -15,8 +15,8 @@ Rerank = Callable[[str, Sequence[str]], list[float]]  # a logit for each text
 
 # Reranking takes most of an answer's time, so it goes in rounds. Each is how many of BM25's best
 # it has seen by then, and the logit that makes it needless to see more.
-ROUNDS = (6, 6.0), (10, 0.0), (20, 0.0)
-BM25_WEIGHT = 0.4  # beside the reranker's logit
+ROUNDS = (6, 6.0), (12, 2.0), (30, 0.0)
+BM25_WEIGHT = 0.15  # beside the reranker's logit
 FAR_BEHIND = 7.0  # the best passage: one that is could not win
 
 

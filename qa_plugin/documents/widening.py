@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from qa_plugin.core.alignment import Span
 from qa_plugin.documents.questions import Wanted, keywords, wanted_by
@@ -11,6 +11,7 @@ from qa_plugin.text.sentences import SENTENCE, sentences_around
 from qa_plugin.text.terms import terms_of
 
 MOST_WORDS, MOST_WORDS_OF_A_LIST = 40, 80  # more is not taken in at a glance
+LONGEST_BARE_ITEM = 100  # characters
 
 _CLAUSE = re.compile(r"\S.*?(?:[,;:](?=\s)|$)", re.MULTILINE)  # which is also a row's cell
 _CELL = re.compile(r"(?:^|(?<=; ))(?P<column>[^:;]+): .*?(?=; [^:;]+: |$)")
@@ -23,7 +24,7 @@ class Widener:
     def __init__(self, question: str, passage: DocumentPassage) -> None:
         self._wanted, self._keywords = wanted_by(question), set(keywords(question))
         self._text, self._labels = passage.text, " ".join(passage.headings[-1:]) or passage.title
-        self._blocks = passage.blocks or (Block("paragraph", 0, len(passage.text)),)
+        self._blocks = _with_unmarked_lists(passage)
 
     def answer(self, span: Span) -> Span:
         """What to show for the reader's span. Only a list, or steps, take in several blocks."""
@@ -41,12 +42,24 @@ class Widener:
             return self._brief(self.sentence(span), span)
         return span
 
-    def is_apt(self, answer: Span) -> bool:
-        """Whether it is the list or the code that the question's wording asks for."""
-        kinds = [block.kind for block in self._touched(answer)]
-        if self._wanted is Wanted.STEPS and "code" in kinds:
-            return True
-        return self._wanted in (Wanted.STEPS, Wanted.LIST) and kinds.count("item") > 1
+    @property
+    def wants_few_words(self) -> bool:
+        return self._wanted in (Wanted.FACT, Wanted.LIST)
+
+    def surroundings(self, answer: Span) -> Span:
+        """Its sentence or row, and the sentences next to it that fit."""
+        if self._words(*answer) >= MOST_WORDS:
+            return answer
+        whole = self.sentence(answer)
+        if self._words(*whole) > MOST_WORDS:
+            return self._brief(whole, answer)
+        if any(block.kind == "row" for block in self._touched(whole)):
+            return whole
+        units: list[Span] = []
+        for kind, first, last in self._blocks:
+            sentences = (each.span() for each in SENTENCE.finditer(self._text, first, last))
+            units += [(first, last)] if kind in ("row", "code") else sentences
+        return self._grown(units, whole, MOST_WORDS)
 
     def sentence(self, span: Span) -> Span:
         """The sentences that it touches, within its blocks. Rows and code are taken whole."""
@@ -141,6 +154,23 @@ class Widener:
 
     def _words(self, start: int, end: int) -> int:
         return len(_WORD.findall(self._text, start, end))
+
+
+def _with_unmarked_lists(passage: DocumentPassage) -> list[Block]:
+    """Its blocks. Three or more short lines in a row that are no sentences count as items."""
+
+    def is_bare_line(block: Block) -> bool:
+        text = passage.text[block.start : block.end]
+        return (
+            block.kind == "paragraph" and len(text) <= LONGEST_BARE_ITEM and text[-1:] not in ".:?!"
+        )
+
+    blocks: list[Block] = []
+    given = passage.blocks or (Block("paragraph", 0, len(passage.text)),)
+    for are_bare, group in groupby(given, is_bare_line):
+        run = list(group)
+        blocks += [b._replace(kind="item") for b in run] if are_bare and len(run) >= 3 else run
+    return blocks
 
 
 def _overlap(first: Span, second: Span) -> int:

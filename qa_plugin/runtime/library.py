@@ -1,12 +1,13 @@
 """A user's documents, ready to be asked: their index, the reranker, and a watch on their files."""
 
-import math
 from dataclasses import replace
 from typing import Optional
 
 from qa_plugin.core.types import Answer, Example, Passage
-from qa_plugin.documents.answers import answers_from
+from qa_plugin.documents.abstaining import judged
+from qa_plugin.documents.answers import answers_from, merged
 from qa_plugin.documents.building import Progress, open_index
+from qa_plugin.documents.index import in_context
 from qa_plugin.documents.ranking import Found, find
 from qa_plugin.documents.sources import Source, Watch
 from qa_plugin.documents.widening import Widener
@@ -31,36 +32,60 @@ class Library:
         self._watch = Watch(self.index.paths, self.index.files)
 
     def search(self, example: Example, count: int) -> tuple[Example, Found]:
-        """The example with at most `count` passages, and what else is known of them."""
+        """
+        The example with at most `count` passages, and what else is known of them. Each is read
+        after its title and headings, which often hold the question's subject.
+        """
         found = find(self.index, self._reranker, example.question, count)
-        passages = (Passage(p.text, prior=-PRIOR_WEIGHT * lag) for p, _, lag in found.ranked)
+        passages = (
+            # A candidate that is only in a heading would have no place in its passage.
+            Passage(p.text if example.candidates else in_context(p), prior=-PRIOR_WEIGHT * lag)
+            for p, _, lag in found.ranked
+        )
         return replace(example, passages=tuple(passages)), found
 
     def answers(
         self, example: Example, found: Found, prediction: Prediction, engine: Engine
     ) -> list[Answer]:
-        """Readers differ in when they abstain, so that is undone here, and decided anew."""
-        answered = math.prod(float(probs.sum()) for probs in prediction.token_probs.values())
+        """Their offsets count in the example's passages. The reader's own abstention is ignored."""
+        labels = _label_lengths(example, found)
         spans = [
             replace(
-                span,
-                score=min(1.0, engine.probability(span.score or 0.0) / answered)
-                if answered
-                else 0.0,
+                _shifted(span, -labels[span.passage_index]),
+                score=engine.probability(span.score or 0.0),
             )
             for span in prediction.answers
             if span.text.strip(".,;:")
+            and (span.end is None or span.end > labels[span.passage_index])
         ]
-        return answers_from(example, found, spans, may_abstain=self._may_abstain)
+        answers = (
+            merged(spans) if example.candidates else answers_from(example.question, found, spans)
+        )
+        placed = [_shifted(answer, labels[answer.passage_index]) for answer in answers]
+        return judged(example.question, found, placed, may_abstain=self._may_abstain)
 
     def result(self, example: Example, found: Found, answers: list[Answer]) -> Json:
         """The passages are not the caller's, so each answer says where it stands."""
+        labels = _label_lengths(example, found)
+        answers = [_shifted(a, -labels[a.passage_index]) if a.text else a for a in answers]
         places = [_place(example.question, found, answer) for answer in answers]
         result = result_json(example, answers, places)
         if changed := self._watch.changed():
             which = changed[0] + (f" and {len(changed) - 1:,} more" if changed[1:] else "")
             result["warning"] = f"The index is stale: {which} changed since. Index them again."
         return result
+
+
+def _label_lengths(example: Example, found: Found) -> list[int]:
+    """How many characters were read before each passage's own."""
+    pairs = zip(example.passages, found.ranked, strict=True)
+    return [len(read.text) - len(ranked.passage.text) for read, ranked in pairs]
+
+
+def _shifted(answer: Answer, by: int) -> Answer:
+    if answer.start is None or answer.end is None:
+        return answer
+    return replace(answer, start=max(0, answer.start + by), end=answer.end + by)
 
 
 def _place(question: str, found: Found, answer: Answer) -> Json:
