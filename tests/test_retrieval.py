@@ -196,7 +196,7 @@ def test_a_stale_index_says_so_until_it_is_made_again(qa, note, tmp_path, capsys
 
 def test_ask_prints_the_place_and_no_control_character(qa, tmp_path, capsys):
     (note := tmp_path / "a\x1b[2J.txt").write_text(
-        "The tower was built in 1964.\n\nMill\n====\n\nIts tower was built in 1850."
+        "The tower was built in 1964.\n\nQ: When was the tower mended?\n\nIn 1990."
     )
     qa("ask", note, "--top-k", 2, "When was the tower built?")
     printed = capsys.readouterr().out
