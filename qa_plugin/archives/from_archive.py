@@ -1,7 +1,11 @@
 """Training that goes on from one of our archives, by AllenNLP's `from_archive`."""
 
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Optional
 
 from allennlp.common import Params
@@ -9,7 +13,8 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model, load_archive
 
 from qa_plugin.archives.checking import is_our_model
-from qa_plugin.core.errors import InputError
+from qa_plugin.archives.restoring import is_export, restore, restore_config
+from qa_plugin.core.errors import InputError, located
 from qa_plugin.models.base import QaModel
 from qa_plugin.reading.calibration import CALIBRATED_KEYS
 from qa_plugin.runtime.archives import (
@@ -29,7 +34,7 @@ FROM_ARCHIVE = "from_archive"
 class FromArchive(Model):
     """
     AllenNLP's own trains with the archive's vocabulary, but saves that of the new data. Ours also
-    takes `settings`, which replace those of the archive's model.
+    takes `settings`, which replace those of the archive's model, and it can start from an export.
     """
 
     @classmethod
@@ -42,15 +47,29 @@ class FromArchive(Model):
         if dotted := [key for key in settings or () if "." in key]:
             raise InputError(f"settings replace whole keys of the model, and {dotted[0]!r} is none")
         changes = {f"model.{key}": value for key, value in (settings or {}).items()}
-        model = load_archive(
-            archive_file, overrides=json.dumps(changes, default=Params.as_dict)
-        ).model
+        with _with_weights(archive_file) as path:
+            model = load_archive(path, overrides=json.dumps(changes, default=Params.as_dict)).model
         if vocab:
             model.vocab.extend_from_vocab(vocab)
             model.extend_embedder_vocab()
         if vocab and isinstance(model, QaModel):
             vars(vocab).update(vars(model.vocab))
         return model
+
+
+@contextmanager
+def _with_weights(archive: str) -> Iterator[str]:
+    """The archive itself or, for an export, a restored copy without its calibration."""
+    with opened(archive) as stored, TemporaryDirectory() as copy:
+        if not is_export(read_config(stored)):
+            yield archive
+            return
+        shutil.copytree(stored, copy, dirs_exist_ok=True)
+        with located(archive):
+            restore(Path(copy))
+        config = read_config(Path(copy))
+        write_config(Path(copy), {**config, "model": uncalibrated(config["model"])})
+        yield copy
 
 
 def make_self_contained(archive: Path, run: Path) -> None:
@@ -63,6 +82,9 @@ def make_self_contained(archive: Path, run: Path) -> None:
     if is_our_model(base):
         with new_archive(archive) as folder:
             unpack(model["archive_file"], folder)
+            if is_export(base):
+                restore_config(folder)
+                base = read_config(folder)
             unpack(archive, folder)
             settings = {**uncalibrated(base["model"]), **model.get("settings", {})}
             write_config(folder, {**config, "model": settings})

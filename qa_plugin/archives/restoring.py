@@ -13,7 +13,7 @@ import torch
 
 from qa_plugin.archives.quantising import weights_in
 from qa_plugin.core.errors import InputError, readable
-from qa_plugin.runtime.archives import Config, read_config, write_config
+from qa_plugin.runtime.archives import Config, read_config, section, write_config
 from qa_plugin.runtime.onnx import GRAPH_IN_ARCHIVE
 from qa_plugin.training.checkpointer import save_atomically
 
@@ -48,23 +48,35 @@ def _find(weight: numpy.ndarray, in_graph: dict[str, numpy.ndarray]) -> Optional
     return None
 
 
+def is_export(config: Config) -> bool:
+    return section(config["model"]).get("type") == "qa_onnx"
+
+
 def restore(folder: Path) -> None:
     """Turns an unpacked export back into the archive of a torch model."""
-    if not (folder / SOURCE_IN_ARCHIVE).exists():
-        raise InputError("this export cannot be trained; give the archive that it was made from")
-    with readable(SOURCE_IN_ARCHIVE):
-        source = json.loads((folder / SOURCE_IN_ARCHIVE).read_text(encoding="utf-8"))
-        with numpy.load(folder / OTHER_WEIGHTS_IN_ARCHIVE) as others:
-            arrays = dict(others)
+    source = _source(folder)
+    with readable(SOURCE_IN_ARCHIVE), numpy.load(folder / OTHER_WEIGHTS_IN_ARCHIVE) as others:
+        arrays = dict(others)
     in_graph = weights_in(folder / GRAPH_IN_ARCHIVE)
     for name, (stored, transposed) in source["weights"].items():
         arrays[name] = in_graph[stored].T if transposed else in_graph[stored]
     save_atomically(
         {name: torch.tensor(own) for name, own in arrays.items()}, folder / "weights.th"
     )
+    restore_config(folder)
 
-    config = read_config(folder)
+
+def restore_config(folder: Path) -> None:
+    """The same but for the weights, where new ones are to take their place."""
+    source, config = _source(folder), read_config(folder)
     since = {key: value for key, value in config["model"].items() if key not in _ONLY_OF_EXPORTS}
     write_config(folder, {**config, "model": {**source["model"], **since}})
     for name in (GRAPH_IN_ARCHIVE, SOURCE_IN_ARCHIVE, OTHER_WEIGHTS_IN_ARCHIVE):
         (folder / name).unlink()
+
+
+def _source(folder: Path) -> Config:
+    if not (folder / SOURCE_IN_ARCHIVE).exists():
+        raise InputError("this export cannot be trained; give the archive that it was made from")
+    with readable(SOURCE_IN_ARCHIVE):
+        return json.loads((folder / SOURCE_IN_ARCHIVE).read_text(encoding="utf-8"))

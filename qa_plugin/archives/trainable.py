@@ -10,7 +10,7 @@ from qa_plugin.archives.from_archive import uncalibrated
 from qa_plugin.archives.hugging_face import from_hugging_face
 from qa_plugin.archives.loading import model_and_reader
 from qa_plugin.archives.quantising import round_at_random
-from qa_plugin.archives.restoring import restore
+from qa_plugin.archives.restoring import is_export, restore
 from qa_plugin.archives.writing import write_model
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.data.reader import QaReader
@@ -38,13 +38,14 @@ class Trainable:
             if not is_archive(name):
                 config, pretrained, reader = from_hugging_face(name, folder, None, {})
                 return cls(pretrained, reader, config, folder, None)
-            stored = section(read_config(folder)["model"])
-            if stored["type"] == "qa_onnx":
+            stored = read_config(folder)
+            if is_export(stored):
                 restore(folder)
             model, reader = model_and_reader(folder, options)
             if not isinstance(model, ExtractiveModel):
                 raise InputError("this takes only one extractive model of ours")
-        return cls(model, reader, read_config(folder), folder, stored.get("int8"))
+        int8 = section(stored["model"]).get("int8")
+        return cls(model, reader, read_config(folder), folder, int8)
 
     def store(self) -> None:
         """In the form that it came in, and without the calibration of its old weights."""

@@ -5,7 +5,9 @@ from typing import Optional
 
 from allennlp.data import Token, Tokenizer
 
+from qa_plugin.core.errors import readable
 from qa_plugin.data.files import archived_text, fetch_merges, fetch_tokenizer
+from qa_plugin.runtime.archives import is_archive, opened
 from qa_plugin.text import bpe, subwords, words
 from qa_plugin.text.tokenizer import TextTokenizer
 
@@ -41,10 +43,13 @@ class BpeTokenizer(bpe.BpeTokenizer, OffsetTokenizer):
 
 @Tokenizer.register("qa_pretrained")
 class SubwordTokenizer(subwords.SubwordTokenizer, OffsetTokenizer):
-    """That of the Hugging Face model `model_name`."""
+    """That of the Hugging Face model `model_name`, or of an archive that was made from one."""
 
     def __init__(self, model_name: str, serialization_dir: Optional[str] = None) -> None:
         def fetch() -> str:
-            return fetch_tokenizer(model_name).to_str()
+            if not is_archive(model_name):
+                return fetch_tokenizer(model_name).to_str()
+            with opened(model_name) as folder, readable(f"{model_name}: its tokenizer"):
+                return (folder / subwords.TOKENIZER_IN_ARCHIVE).read_text(encoding="utf-8")
 
         super().__init__(archived_text(subwords.TOKENIZER_IN_ARCHIVE, serialization_dir, fetch))
