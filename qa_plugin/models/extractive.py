@@ -24,6 +24,7 @@ from qa_plugin.reading.decoder import SpanDecoder
 from qa_plugin.reading.engine import Attention, Examples, SpanEngine
 from qa_plugin.reading.rows import Chunk, IndexWords, Rows, least_null_rows, onto_tokens, rows_of
 from qa_plugin.reading.scorer import Logits, Scorer, by_question
+from qa_plugin.text.stand_ins import StandInExample, mention_logits
 
 
 class ExtractiveModel(QaModel):
@@ -47,12 +48,14 @@ class ExtractiveModel(QaModel):
         power: float = 1.0,
         abstain_below: Optional[float] = None,
         abstention_ceiling: float = 1.0,
+        cloze: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
         self.plan = windows or SlidingWindows()
         self._loss_per_answer = loss_per_answer
         self.span_decoder = SpanDecoder(
+            cloze=cloze,
             max_answer_tokens=max_answer_tokens,
             no_answer=no_answer,
             temperature=temperature,
@@ -126,9 +129,15 @@ class ExtractiveModel(QaModel):
         if logits[0].null is not None:
             null = torch.cat([each.null for each in logits])
             null = null[least_null_rows(len(examples), chunks, _as_array(null))]
+        mask = source >= 0
+        if stand_ins := [example for example in examples if isinstance(example, StandInExample)]:
+            of_each = [torch.from_numpy(example.priors) for example in stand_ins]
+            priors = pad_sequence(of_each, batch_first=True).to(source.device)  # (batch, tokens)
+            mask, null = mask & priors.isfinite(), None
+            tokens = mention_logits(tokens, priors.masked_fill(~mask, 0)[..., None])
         gold = list(map(self._targets, examples))
         losses = [
-            span_losses(one_pass, source >= 0, null, gold, per_answer=self._loss_per_answer)
+            span_losses(one_pass, mask, null, gold, per_answer=self._loss_per_answer)
             for one_pass in tokens.unbind(2)
         ]
         loss = torch.stack(losses).mean(0)
@@ -136,7 +145,7 @@ class ExtractiveModel(QaModel):
             soft = numpy.stack([teacher_logits(example, source.size(1)) for example in examples])
             imitation, taught = teacher_losses(
                 tokens[:, :, -1],
-                source >= 0,
+                mask,
                 null,
                 torch.as_tensor(soft, device=source.device),
                 teacher.temperature,

@@ -16,6 +16,7 @@ import numpy
 from qa_plugin.core.alignment import Span
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.text.sentences import SENTENCE
+from qa_plugin.text.stand_ins import StandInExample
 from qa_plugin.text.terms import terms_of
 
 WEIGHTS = {
@@ -36,6 +37,7 @@ WEIGHTS = {
 }
 LEAST_PROMISE = 0.02  # of a sentence that is read: its chance for each character, over the mean's
 MOST_CHARACTERS = 3_000  # that are read for one question
+MOST_CLOZE_TOKENS = 200  # the same for cloze. On news they hold the answer 19 times in 20
 
 _FUNCTION_WORDS = """
 a an the of in on at to for from by with as and or is are was were be been do does did has have had
@@ -55,6 +57,8 @@ _KINDS = {
     "name": (r"\b(?:who|whom|whose|where|name)\b", r" [A-Z][a-z]+ [A-Z]"),
 }
 
+Clues = dict[str, numpy.ndarray]  # each is (sentences,)
+
 
 class Sentence(NamedTuple):
     """The characters that it has in one of a question's passages."""
@@ -68,13 +72,10 @@ def tokens_worth_reading(
     example: TokenizedExample, also: Sequence[Span], most: int
 ) -> numpy.ndarray:
     """The positions, in order, of the promising sentences and of those that touch `also`."""
-    texts = [passage.text for passage in example.passages]
-    sentences = sentences_of(texts)
-    found = clues(example.example.question, [texts[i][start:end] for i, start, end in sentences])
+    sentences, found = _sentences_and_clues(example)
     if not (found["prefixes"].any() or found["function words"].any()):  # as in another language
         return numpy.arange(len(example))
-    priors = [example.example.passages[sentence.passage_index].prior for sentence in sentences]
-    logits = sum((WEIGHTS[name] * clue for name, clue in found.items()), numpy.array(priors))
+    logits = _logits(example, sentences, found)
     lengths = numpy.array([end - start for _, start, end in sentences])
 
     chosen = set(promising(logits, lengths, most).tolist())
@@ -86,6 +87,33 @@ def tokens_worth_reading(
             if number in chosen or any(first < end and start < last for first, last in also):
                 kept[start:end] = True
     return kept.nonzero()[0] if kept.any() else numpy.arange(len(example))
+
+
+def cloze_tokens_worth_reading(example: StandInExample) -> numpy.ndarray:
+    """The positions, in order, of the most promising sentences. Those with an entity come first."""
+    sentences, found = _sentences_and_clues(example)
+    spans = [
+        example.across_passages(index, example.passages[index].to_tokens(start, end))
+        for index, start, end in sentences
+    ]
+    lengths = numpy.array([max(1, end - start) for start, end in spans])
+    promise = _logits(example, sentences, found) - numpy.log(lengths)
+    has_entity = numpy.array([numpy.isfinite(example.priors[slice(*own)]).any() for own in spans])
+    best_first = numpy.lexsort((-promise, ~has_entity))
+    fits = lengths[best_first].cumsum() <= max(MOST_CLOZE_TOKENS, lengths[best_first[0]])
+    return numpy.unique(numpy.concatenate([numpy.arange(*spans[i]) for i in best_first[fits]]))
+
+
+def _sentences_and_clues(example: TokenizedExample) -> tuple[list[Sentence], Clues]:
+    texts = [passage.text for passage in example.passages]
+    sentences = sentences_of(texts)
+    told = [texts[index][start:end] for index, start, end in sentences]
+    return sentences, clues(example.example.question, told)
+
+
+def _logits(example: TokenizedExample, sentences: list[Sentence], found: Clues) -> numpy.ndarray:
+    priors = [example.example.passages[sentence.passage_index].prior for sentence in sentences]
+    return sum((WEIGHTS[name] * clue for name, clue in found.items()), numpy.array(priors))
 
 
 def promising(logits: numpy.ndarray, lengths: numpy.ndarray, most: int) -> numpy.ndarray:
@@ -105,8 +133,7 @@ def sentences_of(passages: Sequence[str]) -> list[Sentence]:
     ]
 
 
-def clues(question: str, sentences: Sequence[str]) -> dict[str, numpy.ndarray]:
-    """Each is (sentences,)."""
+def clues(question: str, sentences: Sequence[str]) -> Clues:
     asked, *told = terms_of([question, *sentences])
     asked = asked[:_MOST_TERMS]
     topic = [term for term in asked if term not in _COMMON]

@@ -9,6 +9,7 @@ from qa_plugin.core.alignment import Span
 from qa_plugin.core.errors import NOT_NUMBERS, InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.reading.scorer import QuestionLogits
+from qa_plugin.text.stand_ins import StandInExample, mention_logits
 
 _LEAST_POSSIBLE = numpy.finfo(float).min
 
@@ -24,6 +25,8 @@ class SpanDistribution:
     def __init__(
         self, logits: QuestionLogits, example: TokenizedExample, temperature: float = 1.0
     ) -> None:
+        if isinstance(example, StandInExample):
+            logits = QuestionLogits(mention_logits(logits.tokens, example.priors), None)
         self._lengths = [len(passage) for passage in example.passages]
         scores = numpy.empty((logits.tokens.shape[1], len(example) + 1))  # (2, tokens and null)
         scores[:, :-1] = logits.tokens.T

@@ -11,7 +11,12 @@ from qa_plugin.core.alignment import Span
 from qa_plugin.core.entities import PLACEHOLDER
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
-from qa_plugin.reading.skimming import MOST_CHARACTERS, tokens_worth_reading
+from qa_plugin.reading.skimming import (
+    MOST_CHARACTERS,
+    cloze_tokens_worth_reading,
+    tokens_worth_reading,
+)
+from qa_plugin.text.stand_ins import StandInExample
 
 ENCODER_IN_ARCHIVE = "encoder.json"
 MAX_QUESTION_TOKENS = 64  # that a pretrained encoder reads, unless its config says otherwise
@@ -116,10 +121,15 @@ class SlidingPlan(Plan):
     ) -> list[Window]:
         asked = example.example
         wanted = asked.passage_characters() > LONG_PASSAGE if self.skim is None else self.skim
-        # Each candidate must be weighed, wherever it stands.
-        if not wanted or asked.candidates is not None or PLACEHOLDER in asked.question:
+        if not wanted:
             return []
-        positions = tokens_worth_reading(example, also, most)
+        if isinstance(example, StandInExample):
+            # Without `also`: the answer's first mention is seldom the one that the query is about.
+            positions = cloze_tokens_worth_reading(example)
+        elif asked.candidates is not None or PLACEHOLDER in asked.question:
+            return []  # each candidate must be weighed, wherever it stands
+        else:
+            positions = tokens_worth_reading(example, also, most)
         if len(positions) == len(example):
             return []
         windows = self._slide(example, positions.searchsorted(example.bounds).tolist())

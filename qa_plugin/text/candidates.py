@@ -7,6 +7,8 @@ from qa_plugin.core.entities import ENTITY_ID, entity_word
 from qa_plugin.core.types import Candidate
 from qa_plugin.text.placing import Finder
 
+NO_CANDIDATE = 'no candidate occurs in the passage; list the answers in "candidates"'
+
 Mention = tuple[Span, str]  # its tokens, and which candidate it is
 
 

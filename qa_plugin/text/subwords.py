@@ -1,13 +1,15 @@
 """A Hugging Face model's own tokenizer. A token's word is its id, written out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from sys import intern
 from unicodedata import combining
 
 import tokenizers
 
-from qa_plugin.core.alignment import Token
+from qa_plugin.core.alignment import Alignment, Token
+from qa_plugin.core.types import Example
 from qa_plugin.text.normalisation import MAX_MARKS
+from qa_plugin.text.stand_ins import StandInExample, with_stand_ins
 from qa_plugin.text.tokenizer import TextTokenizer
 
 TOKENIZER_IN_ARCHIVE = "tokenizer.json"
@@ -29,6 +31,15 @@ class SubwordTokenizer(TextTokenizer):
                 end = space
             yield from self._split_stretch(text[start:end], start)
             start = end
+
+    def hide_names(
+        self, example: Example, question: Alignment, passages: Sequence[Alignment]
+    ) -> StandInExample:
+        return with_stand_ins(example, [question, *passages], self._last_piece)
+
+    def _last_piece(self, word: str) -> str:
+        """Of a word within a sentence."""
+        return intern(str(self._tokenizer.encode(f" {word}", add_special_tokens=False).ids[-1]))
 
     def _split_stretch(self, text: str, offset: int) -> Iterator[Token]:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)

@@ -1,6 +1,6 @@
 """What all our tokenizers share, and how a whole example is tokenized."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Optional
 
 from qa_plugin.core.alignment import Alignment, Token
@@ -8,7 +8,7 @@ from qa_plugin.core.entities import PLACEHOLDER
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import MAX_PASSAGE_CHARACTERS, Example, Passage, check_limit
-from qa_plugin.text.candidates import anonymise, mentions_in
+from qa_plugin.text.candidates import NO_CANDIDATE, anonymise, mentions_in
 from qa_plugin.text.normalisation import normalised
 from qa_plugin.text.placing import place_gold
 
@@ -33,6 +33,13 @@ class TextTokenizer:
     def pair_with(self, vocabulary: Iterable[str]) -> None:
         """Meets a trained model's words, to refuse text that cannot be split as they were."""
 
+    def hide_names(
+        self, example: Example, question: Alignment, passages: Sequence[Alignment]
+    ) -> TokenizedExample:
+        """For cloze: each mention of a candidate becomes one anonymous token."""
+        question, *passages = anonymise(question, passages, example.candidates)
+        return TokenizedExample(example, question, passages)
+
 
 class ExampleTokenizer:
     """Questions in a row share the tokens of their passages. For `cloze`, names are hidden."""
@@ -50,8 +57,9 @@ class ExampleTokenizer:
             raise InputError("the question is empty")
         passages = self._passages(example)
         if self._cloze:
-            question, *passages = anonymise(question, passages, example.candidates)
-        tokenized = TokenizedExample(example, question, passages)
+            tokenized = self._tokenizer.hide_names(example, question, passages)
+        else:
+            tokenized = TokenizedExample(example, question, passages)
         if not len(tokenized):
             raise InputError("the passage is empty")
         check_limit("the passage", len(tokenized), MAX_PASSAGE_TOKENS, "tokens")
@@ -85,4 +93,4 @@ class ExampleTokenizer:
                 for span, _ in own
             ]
         if not (tokenized.entities() if self._cloze else tokenized.candidate_spans):
-            raise InputError('no candidate occurs in the passage; list the answers in "candidates"')
+            raise InputError(NO_CANDIDATE)
