@@ -1,35 +1,114 @@
-"""Cloze: the fit on real CNN questions, accuracy on a stand-in set, and memory while streaming."""
+"""
+Cloze. For `reader_cloze`: cross-validation on real CNN questions, and speed. For `bidaf_cloze`: the
+fit on those questions, accuracy on a stand-in set, and memory while streaming.
+"""
 
 import argparse
 import io
 import tarfile
+import time
 from collections import Counter
-from itertools import cycle, islice
+from collections.abc import Iterable
+from itertools import chain, cycle, islice
 from pathlib import Path
 
+from more_itertools import map_reduce
+
+import qa_plugin
 from benchmarks import cloze_stand_in, harness
 from benchmarks.harness import Run
+from qa_plugin.core.types import Example
 from qa_plugin.data.readers import CnnDailymailReader
 
 CONFIG = harness.CONFIGS / "bidaf_cloze.jsonnet"
+READER_CONFIG = harness.CONFIGS / "reader_cloze.jsonnet"
 CNN_QUESTIONS = 380_298
+FOLDS = 3
 
 
-def baselines(path: str | Path) -> str:
-    """Accuracy of the most frequent entity, and of the most frequent one not in the query."""
-    right: Counter[str] = Counter()
-    for example in CnnDailymailReader().examples(path):
-        assert example.gold
+def examples_in(path: str | Path) -> list[Example]:
+    return list(CnnDailymailReader().examples(path))
+
+
+def right_by_frequency(examples: Iterable[Example]) -> tuple[int, int]:
+    """How often the answer is the most frequent entity, and the most frequent not in the query."""
+    of_all = of_new = 0
+    for example in examples:
         words = example.passages[0].text.split()
         ranked = [word for word, _ in Counter(words).most_common() if word.startswith("@entity")]
         fresh = [word for word in ranked if word not in example.question.split()] or ranked
-        right.update(
-            all=1, any=ranked[0] == example.gold[0].text, new=fresh[0] == example.gold[0].text
-        )
-    total = right["all"]
-    return (
-        f"{total:,} questions; baselines {right['any'] / total:.1%} and {right['new'] / total:.1%}"
+        of_all += ranked[0] in example.gold_texts()
+        of_new += fresh[0] in example.gold_texts()
+    return of_all, of_new
+
+
+def baselines(path: str | Path) -> str:
+    examples = examples_in(path)
+    of_all, of_new = (right / len(examples) for right in right_by_frequency(examples))
+    return f"{len(examples):,} questions; baselines {of_all:.1%} and {of_new:.1%}"
+
+
+def cnn_folds() -> list[list[Example]]:
+    """All of the CNN sample. An article's questions stay in one fold."""
+    sample = harness.data("cnn_dailymail/cnn.tgz")
+    examples = examples_in(f"{sample}!training") + examples_in(f"{sample}!validation")
+    examples.sort(key=lambda example: str(example.id))  # an id is a hash, so this shuffles
+    articles = list(map_reduce(examples, lambda example: example.passages).values())
+    return [list(chain(*articles[fold::FOLDS])) for fold in range(FOLDS)]
+
+
+def write_cloze(path: Path, examples: Iterable[Example]) -> Path:
+    """In the form of Chen et al., which has no real names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    blocks = (f"{e.question}\n{e.gold_texts()[0]}\n{e.passages[0].text}\n\n" for e in examples)
+    path.write_text("".join(blocks), encoding="utf-8")
+    return path
+
+
+def as_request(example: Example) -> harness.Json:
+    return {"question": example.question, "passage": example.passages[0].text}
+
+
+def cross_validation(args: argparse.Namespace) -> None:
+    """Of `reader_cloze`. A run has no validation set, so the fold that tests it chooses nothing."""
+    with_stand_ins = {"dataset_reader.token_indexers.entities": "qa_entity", "model.cloze": True}
+    untrained = qa_plugin.load(
+        no_answer=False, overrides={**with_stand_ins, "model.temperature": 1}
     )
+    folds, counts = cnn_folds(), {}
+    for number, test in enumerate(folds):
+        folder = args.out / "cloze" / f"fold{number}"
+        others = chain(*folds[:number], *folds[number + 1 :])
+        train = write_cloze(folder.with_suffix(".train.txt"), others)
+        run = Run(folder, READER_CONFIG, harness.paths(train, None))
+        seconds = run.train()["training_seconds"]
+        print(f"Fold {number}: {seconds:.0f} s of training", flush=True)
+        metrics = harness.evaluate(run.archive, write_cloze(folder.with_suffix(".test.txt"), test))
+        results = untrained(list(map(as_request, test)))
+        before = sum(r["answer"] in e.gold_texts() for r, e in zip(results, test, strict=True))
+        after = round(metrics["accuracy"] * len(test))
+        counts[str(number)] = [len(test), after, before, *right_by_frequency(test)]
+    counts["All"] = list(map(sum, zip(*counts.values(), strict=True)))
+    header = "Fold", "Questions", "Trained", "Untrained", "Most frequent", "The same, not in query"
+    rows = [
+        [name, total, *(f"{100 * each / total:.1f}" for each in right)]
+        for name, (total, *right) in counts.items()
+    ]
+    print(harness.table(header, rows))
+
+
+def speed(args: argparse.Namespace) -> None:
+    """Of `--archive`, by default the first fold's, on that fold's questions and once loaded."""
+    ask = qa_plugin.load(args.archive or args.out / "cloze" / "fold0" / "model.tar.gz")
+    requests = list(map(as_request, cnn_folds()[0][: args.questions]))
+    ask(requests[:2])  # the first call prepares kernels
+    started = time.perf_counter()
+    ask(requests)
+    print(f"In batches: {len(requests) / (time.perf_counter() - started):.1f} questions/s")
+    started = time.perf_counter()
+    for request in requests:
+        ask(request)
+    print(f"Singly: {len(requests) / (time.perf_counter() - started):.1f} questions/s")
 
 
 def fit(args: argparse.Namespace) -> None:
@@ -97,8 +176,11 @@ def memory(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    args = harness.options(__doc__).parse_args()
-    for part in harness.chosen([fit, stand_in, memory], args):
+    parser = harness.options(__doc__)
+    parser.add_argument("--archive", help="for speed: any cloze model")
+    parser.add_argument("--questions", type=int, help="for speed: fewer than a whole fold")
+    args = parser.parse_args()
+    for part in harness.chosen([cross_validation, speed, fit, stand_in, memory], args):
         part(args)
 
 
