@@ -19,6 +19,7 @@ from qa_plugin.core.tokenized import TokenizedExample
 from qa_plugin.core.types import Example
 from qa_plugin.text.candidates import NO_CANDIDATE, anonymise
 from qa_plugin.text.tokenizer import TextTokenizer
+from qa_plugin.text.words import UNSPACED
 
 QUESTION_WORD = "what"
 # A mention's logit is a weighted sum of three things.
@@ -55,7 +56,7 @@ class StandInExample(TokenizedExample):
 class _WholeWords(TextTokenizer):
     """Mentions are found among words: among pieces, "Al" would be found in "Alpine"."""
 
-    _WORD = regex.compile(rf"{ENTITY_ID.pattern}|{PLACEHOLDER}|\w+|\S")
+    _WORD = regex.compile(rf"{ENTITY_ID.pattern}|{PLACEHOLDER}|[^\W{UNSPACED}]+|\S")
 
     def split(self, text: str) -> Iterator[Token]:
         return ((word[0], *word.span()) for word in self._WORD.finditer(text))
@@ -65,8 +66,8 @@ def with_stand_ins(
     example: Example, texts: Sequence[Alignment], piece_of: Callable[[str], str]
 ) -> StandInExample:
     """`texts` are the question and the passages in word pieces. `piece_of` spells a word as one."""
-    question, *passages = (_WholeWords().align(text.text) for text in texts)
-    hidden = anonymise(question, passages, example.candidates)
+    in_words = [_WholeWords().align(text.text) for text in texts]
+    hidden = anonymise(in_words[0], in_words[1:], example.candidates)
     words = dict.fromkeys(chain(*(text.words for text in hidden)))
     entities = [word for word in words if entity_number(word) is not None]
 
@@ -78,15 +79,8 @@ def with_stand_ins(
     passages = [_substituted(*pair, pieces) for pair in zip(texts[1:], hidden[1:], strict=True)]
 
     tokenized = StandInExample(example, question, passages)
-    tokenized.priors = numpy.full(len(tokenized), -numpy.inf, numpy.float32)
-    asked, counts = set(hidden[0].words), Counter(chain(*(text.words for text in hidden[1:])))
-    for index, text in enumerate(hidden[1:]):
-        for word, start, end in _tokens(text):
-            if word in pieces:
-                token, _ = tokenized.across_passages(index, passages[index].to_tokens(start, end))
-                frequency = FREQUENCY_WEIGHT * math.log(counts[word])
-                tokenized.priors[token] = frequency + IN_QUESTION_WEIGHT * (word in asked)
-    if not tokenized.entities() and len(tokenized):
+    tokenized.priors = _priors(tokenized, hidden[0], hidden[1:])
+    if len(tokenized) and not tokenized.entities():  # an empty passage has its own message
         raise InputError(NO_CANDIDATE)
     return tokenized
 
@@ -94,6 +88,22 @@ def with_stand_ins(
 def mention_logits(logits: Any, priors: Any) -> Any:
     """(..., 2) and (...) -> (..., 1), as arrays for the decoder or as tensors for the loss."""
     return (READER_WEIGHT * logits.sum(-1) + priors)[..., None]
+
+
+def _priors(
+    tokenized: TokenizedExample, question: Alignment, passages: Sequence[Alignment]
+) -> numpy.ndarray:
+    """From the texts in anonymised words."""
+    priors = numpy.full(len(tokenized), -numpy.inf, numpy.float32)
+    asked, counts = set(question.words), Counter(chain(*(text.words for text in passages)))
+    for index, text in enumerate(passages):
+        for word, start, end in _tokens(text):
+            if entity_number(word) is not None:
+                own = tokenized.passages[index].to_tokens(start, end)
+                token, _ = tokenized.across_passages(index, own)
+                frequency = FREQUENCY_WEIGHT * math.log(counts[word])
+                priors[token] = frequency + IN_QUESTION_WEIGHT * (word in asked)
+    return priors
 
 
 def _substituted(in_pieces: Alignment, in_words: Alignment, pieces: dict[str, str]) -> Alignment:
