@@ -38,6 +38,8 @@ def tiny_config(folder, name, mixin="{}"):
     path = Path(folder) / "tiny.jsonnet"
     path.parent.mkdir(parents=True, exist_ok=True)
     parts = CONFIGS / f"{name}.jsonnet", FIXTURES / "tiny.libsonnet"
+    if name.endswith("reader_cloze"):
+        mixin = f"{{ reader:: '{RELEASED / 'imported.tar.gz'}' }} + {mixin}"
     if "pretrained" in name:
         mixin = f"{{ encoder:: '{tiny_encoder()}' }} + {mixin}"
     path.write_text(" + ".join([*(f"(import {json.dumps(str(p))})" for p in parts), mixin]))

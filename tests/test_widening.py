@@ -115,3 +115,10 @@ def test_a_list_that_was_cut_is_joined_again():
     assert whole.text == f"{first.text}\n{second.text}"
     assert whole.line_at(len(first.text) + 1) == len(first.blocks) + 1
     assert continued(second, first) == second
+
+
+def test_sentences_with_keywords_follow_a_reader_that_has_only_one_answer():
+    text = f"Bo built the mill. {LONG} Al built the bridge."
+    found = Found([Ranked(passage_of(text), 5.0, 0.0)], 0.0)
+    answers = answers_from("Who built the bridge?", found, [Answer("Bo", 0, 2, 0, 0.99)])
+    assert [(a.text, a.score) for a in answers] == [("Bo", 0.99), ("Al built the bridge.", 0.0)]

@@ -13,6 +13,7 @@ from qa_plugin.documents.widening import Widener
 # the reader's spans are not all from one passage.
 LAG_WEIGHT = 1.4
 SURE = 0.05  # the probability from which a fact's span is shown without its sentence
+FEWEST_ANSWERS = 3
 
 
 def answers_from(question: str, found: Found, spans: Sequence[Answer]) -> list[Answer]:
@@ -42,7 +43,25 @@ def answers_from(question: str, found: Found, spans: Sequence[Answer]) -> list[A
         return replace(answer, score=score_of(answer) * math.exp(-LAG_WEIGHT * lag))
 
     places = merged([shaped(span) for span in spans])
-    return merged([weighed(hedged(answer)) for answer in places])
+    answers = merged([weighed(hedged(answer)) for answer in places])
+    # A reader that is sure, rightly or not, has all its spans in one place. Sentences with the
+    # question's keywords then give the user somewhere else to look.
+    for sentence in _by_keywords(found, wideners) if answers else ():
+        if len(answers) >= FEWEST_ANSWERS:
+            break
+        ways = hedged(shaped(sentence)), shaped(sentence)
+        answers += [way for way in ways if not any(_are_one(way, a) for a in answers)][:1]
+    return answers
+
+
+def _by_keywords(found: Found, wideners: Sequence[Widener]) -> list[Answer]:
+    ranked = sorted(
+        (found.ranked[index].lag - count, index, span)
+        for index, widener in enumerate(wideners)
+        for count, span in widener.matching_sentences()
+    )
+    texts = [each.passage.text for each in found.ranked]
+    return [Answer(texts[i][start:end], start, end, i, 0.0) for _, i, (start, end) in ranked]
 
 
 def merged(answers: Sequence[Answer]) -> list[Answer]:

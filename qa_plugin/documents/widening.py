@@ -55,11 +55,12 @@ class Widener:
             return self._brief(whole, answer)
         if any(block.kind == "row" for block in self._touched(whole)):
             return whole
-        units: list[Span] = []
-        for kind, first, last in self._blocks:
-            sentences = (each.span() for each in SENTENCE.finditer(self._text, first, last))
-            units += [(first, last)] if kind in ("row", "code") else sentences
-        return self._grown(units, whole, MOST_WORDS)
+        return self._grown(self._units(), whole, MOST_WORDS)
+
+    def matching_sentences(self) -> list[tuple[int, Span]]:
+        """Each sentence, row or code block that has keywords, after how many it has."""
+        counted = ((self._matches(self._text[a:b]), (a, b)) for a, b in self._units())
+        return [(count, span) for count, span in counted if count]
 
     def sentence(self, span: Span) -> Span:
         """The sentences that it touches, within its blocks. Rows and code are taken whole."""
@@ -72,6 +73,13 @@ class Widener:
                 start, end = sentences_around(self._text[first:last], *own)
             ends += [first + start, first + end]
         return (ends[0], ends[-1]) if ends else span
+
+    def _units(self) -> list[Span]:
+        units: list[Span] = []
+        for kind, first, last in self._blocks:
+            sentences = (each.span() for each in SENTENCE.finditer(self._text, first, last))
+            units += [(first, last)] if kind in ("row", "code") else sentences
+        return units
 
     def _in_row(self, number: int, span: Span) -> Span:
         """Readers often pick the wrong cell, so one stands alone only if its column was named."""
