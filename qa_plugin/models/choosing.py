@@ -18,6 +18,7 @@ class OptionScores(NamedTuple):
 
     logits: torch.Tensor  # (questions, options)
     explanations: Optional[list[Json]] = None
+    extra_loss: torch.Tensor | float = 0.0  # summed over the questions
 
 
 class ChoosingModel(TaskModel):
@@ -30,13 +31,13 @@ class ChoosingModel(TaskModel):
         raise NotImplementedError
 
     def solve(self, batch: QuestionBatch, *, with_loss: bool, with_results: bool) -> Solution:
-        logits, explanations = self.score(batch)
+        logits, explanations, extra_loss = self.score(batch)
         options = list(map(self.options, batch.examples))
         counts = torch.tensor(list(map(len, options)), device=logits.device)
         real = torch.arange(logits.size(1), device=logits.device) < counts[:, None]
         log_probs = masked(logits.float(), real).log_softmax(1)
         return Solution(
-            _loss(log_probs, options, batch.examples) if with_loss else None,
+            _loss(log_probs, options, batch.examples) + extra_loss if with_loss else None,
             _results(log_probs, options, batch.examples, explanations) if with_results else None,
         )
 
