@@ -52,7 +52,7 @@ class VisualReader(TaskReader):
 
     task = VISUAL
 
-    def tokenize(self, example: VisualExample) -> TokenizedVisual:
+    def tokenize(self, example: VisualExample) -> TokenizedVisual:  # type: ignore[override]
         words = self.tokenizer.align(example.question).words
         if not words:
             raise InputError("the question is empty")

@@ -14,7 +14,9 @@ if TYPE_CHECKING:  # the slim install has no Pillow, so each function imports it
     from PIL.Image import Image
 
 KEPT_SIDE = 1024  # no encoder looks at more, so a larger image is shrunk at once
-MAX_PIXELS = 40_000_000  # that are decoded; a JPEG is decoded at down to an eighth of its sides
+MAX_PIXELS = 120_000_000
+# A small file can unpack to gigabytes. A JPEG counts as decoded, at down to an eighth of its sides.
+MAX_DECODED_PIXELS = 40_000_000
 MAX_SIDE = 30_000
 
 # Pillow knows many more, and hands some of those to other programs. HEIF needs pillow-heif.
@@ -39,15 +41,15 @@ def decoded(content: bytes) -> "Image":
     with _faults_as_input_errors():
         image = Image.open(io.BytesIO(content), formats=[f for f in _FORMATS if f in Image.OPEN])
         image.draft(None, (KEPT_SIDE // 2, KEPT_SIDE // 2))
-    return upright_rgb(image)
+    return upright_rgb(image, MAX_DECODED_PIXELS)
 
 
-def upright_rgb(image: "Image") -> "Image":
+def upright_rgb(image: "Image", max_pixels: int = MAX_PIXELS) -> "Image":
     """A copy as a viewer would show it on white, at most `KEPT_SIDE` pixels a side."""
     from PIL import Image
 
     # Until `load`, only the header has been read.
-    check_limit("the image", image.width * image.height, MAX_PIXELS, "pixels")
+    check_limit("the image", image.width * image.height, max_pixels, "pixels")
     check_limit("a side of the image", max(image.size), MAX_SIDE, "pixels")
     if not min(image.size):
         raise InputError("the image has no pixels")

@@ -85,17 +85,13 @@ def _source(text: str, folder: Optional[Path]) -> Path | bytes:
     if folder is not None and len(text) <= _MAX_PATH_CHARACTERS:
         if is_url(text):
             raise InputError("an image is not fetched from an address; download it first")
-        path = folder / os.path.expanduser(text)
+        path = folder / (os.path.expanduser(text) if text.startswith("~/") else text)
         for spelling in (path, folder / text.replace("\\", "/")):  # as Windows writes it
             if os.path.isfile(spelling):  # a pipe or a device might never end
                 return spelling.absolute()
-    if _is_base64(text):
+    if _BASE64.fullmatch("".join(text.split())):
         return _from_base64(text)
     raise InputError(f"{path}: there is no such image file" if path else _ONLY_DATA)
-
-
-def _is_base64(text: str) -> bool:
-    return bool(_BASE64.fullmatch("".join(text.split())))
 
 
 def _from_base64(text: str) -> bytes:

@@ -110,7 +110,7 @@ class VisualModel(ChoosingModel):
         return super().engine(reader)
 
     def score(self, batch: QuestionBatch) -> OptionScores:
-        examples = [tokenized.example for tokenized in batch.examples]
+        examples: list[Any] = [tokenized.example for tokenized in batch.examples]
         regions = self._regions([example.picture for example in examples])
         question = self._question(batch)  # (batch, hidden)
         seen, weights = self.attention(question, regions)

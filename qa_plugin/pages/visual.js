@@ -89,5 +89,7 @@ byId("form").addEventListener("submit", (event) => {
   event.stopImmediatePropagation();
   askWhenReady = true;
 });
-// Some browsers keep the chosen file over a reload.
-addEventListener("load", () => byId("image").files.length && choosePhoto());
+addEventListener("load", () => {
+  TROUBLES[413] = "Even a small copy of this image is too large for the server. Raise its --max-bytes.";
+  if (byId("image").files.length && !choice) choosePhoto(); // some browsers keep it over a reload
+});
