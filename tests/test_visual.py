@@ -319,4 +319,6 @@ def test_the_page_shrinks_a_phones_photo_and_draws_each_hop_over_it(page, url, t
     sent = pixels(page.get_attribute("#preview", "src"), 20)
     assert sent[0].max() < 20 and sent[3:].min() > 200
     drawn = pixels(page.locator("#hops canvas").last.evaluate("canvas => canvas.toDataURL()"), 20)
-    assert drawn[-1, -1, 0] > 200 > 60 > drawn[-1, 0, 0] > 30 > drawn[0, -1, 0]
+    (red, _, blue), shaded, black = drawn[-1, -1], drawn[-1, 0], drawn[0, -1]
+    assert red > 200 and blue < 120  # only the attended corner glows
+    assert abs(shaded - 0.4 * 225).max() < 10 and black.max() < 20

@@ -1,6 +1,7 @@
 // What the form asks of a model that looks at an image, and where each hop looked.
 const BYTES_BESIDE_IMAGE = 3000;
-const DARKEST = 0.8; // the shade over a region that got no attention
+const BLACK = [0, 0, 0];
+const AMBER = [255, 170, 0];
 let photo = null; // of `photoOf`
 let choice = 0; // counts the files chosen, since an earlier one may be the slower to shrink
 let askWhenReady = false;
@@ -36,19 +37,24 @@ function takeFiles(event, files) {
 
 const requestOf = (question) => ({ question, image: photo.url, explain: true });
 
-// The photograph, darkened by how much less attention each region got than the one with most.
-// `weights` has a list for each row of regions.
-function shadedPhoto(weights) {
+// A pixel for each region, of one colour. `opacity` takes its weight as a share of the largest.
+function layerOf(weights, colour, opacity) {
   const most = Math.max(...weights.flat());
-  const shade = new ImageData(weights[0].length, weights.length);
-  weights.flat().forEach((weight, i) => (shade.data[4 * i + 3] = 255 * DARKEST * (1 - weight / most)));
-  const grid = element("canvas", { width: shade.width, height: shade.height });
-  grid.getContext("2d").putImageData(shade, 0, 0);
+  const pixels = new ImageData(weights[0].length, weights.length);
+  weights.flat().forEach((weight, i) => pixels.data.set([...colour, 255 * opacity(weight / most)], 4 * i));
+  const canvas = element("canvas", { width: pixels.width, height: pixels.height });
+  canvas.getContext("2d").putImageData(pixels, 0, 0);
+  return canvas;
+}
 
+// `weights` has a list for each row of regions. Shade alone would not show on a dark object.
+function photoUnder(weights) {
+  const shade = layerOf(weights, BLACK, (share) => 0.6 * (1 - share));
+  const glow = layerOf(weights, AMBER, (share) => 0.55 * share);
   const { width, height } = photo.canvas;
   const scale = PHOTO_SIDES[0] / Math.max(width, height); // a small image is enlarged
   const canvas = element("canvas", { width: Math.ceil(width * scale), height: Math.ceil(height * scale) });
-  for (const layer of [photo.canvas, grid]) canvas.getContext("2d").drawImage(layer, 0, 0, canvas.width, canvas.height);
+  for (const layer of [photo.canvas, shade, glow]) canvas.getContext("2d").drawImage(layer, 0, 0, canvas.width, canvas.height);
   return canvas;
 }
 
@@ -61,7 +67,7 @@ function strongestRegion(weights) {
 }
 
 function hopFigure(weights, i) {
-  const canvas = Object.assign(shadedPhoto(weights), { role: "img", ariaLabel: `The attention of hop ${i + 1}` });
+  const canvas = Object.assign(photoUnder(weights), { role: "img", ariaLabel: `The attention of hop ${i + 1}` });
   return element("figure", {}, canvas, element("figcaption", { className: "note" }, `Hop ${i + 1}: ${strongestRegion(weights)}`));
 }
 
@@ -71,7 +77,7 @@ function showResult(request, result) {
     byId("map").replaceChildren(
       element("h3", {}, "Where the model looked"),
       element("div", { id: "hops" }, hops.map(hopFigure)),
-      note("Each hop spreads its attention over a grid of regions. The brighter a region, the more it got."),
+      note("Each hop spreads its attention over a grid of regions. The more a region glows, the more it got."),
     );
   }
   showRanked(request, result);
