@@ -20,6 +20,7 @@ from qa_plugin.knowledge.results import ranked_answers
 from qa_plugin.knowledge.sql import tokens_of
 from qa_plugin.knowledge.values import ValueIndex, words_of
 from qa_plugin.knowledge.wording import worded
+from qa_plugin.nn.decode.lexicon import Lexicon
 from tests.support import FIXTURES, real_data
 
 pytestmark = pytest.mark.classic
@@ -240,3 +241,14 @@ def test_one_question_is_nested_in_another(monkeypatch):
 )
 def test_wording(columns, rows, fact, text):
     assert worded(Table(columns, rows, False), fact) == text
+
+
+def test_the_lexicon_favours_the_form_that_accounts_for_every_word():
+    lexicon, (long, steep, trail) = Lexicon(6), (2, 3, 4)
+    tokens = {long: 12, steep: 13, trail: 14}
+    asked = [(long, trail), (steep, trail), (long,), (trail,), (steep, long)]
+    lexicon.fit(6, [(words, (0, *map(tokens.get, words))) for words in asked])
+    assert [int(lexicon.tokens[word, 0]) for word in tokens] == [12, 13, 14]
+    forms = (0, 12, 14), (0, 14), (0, 13, 14), (0, 12, 13, 14)
+    assert max(forms, key=lambda form: lexicon.fit_of([long, trail], form)) == forms[0]
+    assert lexicon.fit_of([], forms[1]) > lexicon.fit_of([], forms[0])

@@ -69,6 +69,14 @@ def test_it_learns_paths_from_answers_alone(tmp_path):
     assert ask("where is heron loop")["answer"] == "Heron Loop is located in Alder Vale."
 
 
+def test_the_last_epoch_is_kept_though_an_earlier_one_scored_as_well(tmp_path):
+    mixin = (
+        "{ epochs:: 3, learning_rate:: 0, parsers:: 1, model+: { beam_search+: { max_steps: 2 } } }"
+    )
+    metrics = train(tmp_path, "knowledge_base", mixin).with_name("metrics.json")
+    assert json.loads(metrics.read_text())["best_epoch"] == 2
+
+
 def test_a_row_added_while_it_runs_is_found_whatever_its_case(archive, copy):
     ask = qa_plugin.load(archive, overrides={"model.database": str(copy)})
     assert ask("How long is Zebra Crossing?")["answer"] == ""

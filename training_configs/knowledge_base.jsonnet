@@ -8,7 +8,7 @@
   steps:: 250,  // batches in an epoch, so that one schedule suits 500 questions and 50,000
   learning_rate:: 4e-3,
   average_decay:: 0.98,
-  validation_metric:: '+accuracy',
+  validation_metric:: 'last',  // a few dozen questions would pick an epoch by luck
 
   dataset_reader+: { type: 'qa_queries' },
   train_data_path: 'fixtures/knowledge_base/train.jsonl',
@@ -22,7 +22,7 @@
     dropout: $.dropout,
     encoder: { type: 'qa_bilstm', hidden_dim: $.width },
     decoder: { type: 'qa_lstm', attention: { type: 'dot_product' }, dropout: $.dropout },
-    beam_search: { beam_size: 5, max_steps: 200 },
+    beam_search: { beam_size: 10, max_steps: 200 },
     abstain_below: 0.05,
   },
 }

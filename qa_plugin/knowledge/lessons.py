@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qa_plugin.knowledge.sql import Form
+from qa_plugin.knowledge.sql import Form, is_sql
 from qa_plugin.knowledge.values import Mention
 
 
@@ -13,6 +13,10 @@ class Lesson(NamedTuple):
     words: Sequence[str]
     mentions: Sequence[Mention] = ()
     forms: Sequence[Form] = ()
+
+    @property
+    def has_sql(self) -> bool:
+        return any(map(is_sql, self.forms))
 
     def used(self) -> list[int]:
         """The mentions that its forms copy."""

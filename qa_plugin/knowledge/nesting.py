@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterable
 
 from qa_plugin.knowledge.base import KnowledgeBase
 from qa_plugin.knowledge.lessons import Lesson
-from qa_plugin.knowledge.paths import is_path
 from qa_plugin.knowledge.sql import Form
 from qa_plugin.knowledge.values import Mention
 
@@ -27,7 +26,7 @@ class Phrases:
         self, base: KnowledgeBase, lessons: Iterable[Lesson], function_words: Collection[str]
     ) -> None:
         self._by_place: dict[str, list[Lesson]] = {}
-        for lesson in filter(_has_sql, lessons):
+        for lesson in (one for one in lessons if one.has_sql):
             words, mentions, (form,) = lesson
             start = next((i for i, word in enumerate(words) if word not in function_words), 0)
             if not start or any(position <= start for position in lesson.naming()):
@@ -39,7 +38,7 @@ class Phrases:
 
     def nested(self, lesson: Lesson, draw: random.Random) -> Lesson:
         """Now and then, if it compares a column with its one value."""
-        if not _has_sql(lesson) or draw.random() > _NESTED:
+        if not lesson.has_sql or draw.random() > _NESTED:
             return lesson
         (form,) = lesson.forms
         uses = [position for position, token in enumerate(form) if isinstance(token, int)]
@@ -51,10 +50,6 @@ class Phrases:
             return lesson
         nested = lesson.spliced(mention.start, mention.end, draw.choice(phrases))
         return nested if len(nested.forms[0]) <= _LONGEST_FORM else lesson
-
-
-def _has_sql(lesson: Lesson) -> bool:
-    return len(lesson.forms) == 1 and bool(lesson.forms[0]) and not is_path(lesson.forms[0])
 
 
 def _places_of_rows(base: KnowledgeBase, form: Form, mentions: Iterable[Mention]) -> list[str]:

@@ -6,7 +6,7 @@ from qa_plugin.formats.queries import Gold
 from qa_plugin.knowledge.base import KnowledgeBase, Outcome
 from qa_plugin.knowledge.database import Value
 from qa_plugin.knowledge.paths import FORWARD, is_path
-from qa_plugin.knowledge.sql import Form, form_of, query_of, tokens_of
+from qa_plugin.knowledge.sql import Beam, Form, form_of, query_of, tokens_of
 from qa_plugin.knowledge.values import Mention, key_of
 from qa_plugin.knowledge.wording import text_of, worded
 
@@ -17,12 +17,12 @@ _WORTH_RUNNING = 0.01  # times the probability of the best form that ran
 
 def ranked_answers(
     base: KnowledgeBase,
-    beam: Sequence[tuple[Form, float]],
+    beam: Beam,
     mentions: Sequence[Mention],
     abstain_below: float,
 ) -> list[Json]:
     """
-    `beam` has the likeliest form first. Forms that give the same rows add their probabilities up.
+    Forms that give the same rows add their probabilities up.
     The answer is empty if the empty form wins, or if no rows reach `abstain_below`; with 0,
     only if no form runs.
     """

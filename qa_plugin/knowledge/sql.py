@@ -17,8 +17,14 @@ from qa_plugin.knowledge.database import Query, Value, lower_name, quoted
 from qa_plugin.knowledge.values import NUMBER, Mention, key_of, number_in
 
 Form = tuple[str | int, ...]
+Beam = list[tuple[Form, float]]  # with their probabilities, the likeliest first
 
 _DIALECT = "sqlite"
+
+
+def is_sql(form: Form) -> bool:
+    """And not a path, which opens with a mention, or the empty form, which abstains."""
+    return bool(form) and isinstance(form[0], str)
 
 
 @lru_cache(maxsize=10_000)

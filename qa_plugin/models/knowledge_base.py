@@ -24,11 +24,12 @@ from qa_plugin.knowledge.lessons import Lesson
 from qa_plugin.knowledge.nesting import Phrases
 from qa_plugin.knowledge.noise import with_noise
 from qa_plugin.knowledge.results import grades, ranked_answers
-from qa_plugin.knowledge.sql import Form
+from qa_plugin.knowledge.sql import Beam, is_sql
 from qa_plugin.models.parser_ids import ParserIds
 from qa_plugin.models.task import Solution, TaskModel
 from qa_plugin.nn.decode.decoders import Decoder
 from qa_plugin.nn.decode.generator import BOUNDARY
+from qa_plugin.nn.decode.lexicon import Lexicon
 from qa_plugin.nn.decode.parser import Parser, ParserInput
 from qa_plugin.nn.execution.lanes import TorchLanes
 from qa_plugin.nn.masking import masked
@@ -75,6 +76,7 @@ class KnowledgeBaseModel(TaskModel):
             )
             for _ in range(parsers)
         )
+        self.lexicon = Lexicon(vocab.get_vocab_size())
         self._search = beam_search.construct(end_index=BOUNDARY, vocab=vocab)
 
     def always_answer(self) -> None:
@@ -89,6 +91,8 @@ class KnowledgeBaseModel(TaskModel):
                 idle.append(tokenized.example)
         if for_training:
             self._ids.learn_words(lessons)
+            pairs = (self._ids.pair(one, one.forms[0]) for one in lessons if one.has_sql)
+            self.lexicon.fit(self.vocab.get_vocab_size(), pairs)
             self._phrases = Phrases(base, lessons, _FUNCTION_WORDS)
         if not idle:
             return
@@ -167,7 +171,7 @@ class KnowledgeBaseModel(TaskModel):
         by_question = log_probs.new_zeros(real.shape).masked_scatter(real, log_probs)
         return -masked(by_question, real).logsumexp(1).sum()
 
-    def _beams(self, lessons: list[Lesson]) -> list[list[tuple[Form, float]]]:
+    def _beams(self, lessons: list[Lesson]) -> list[Beam]:
         questions: ParserInput = self._ids.questions(lessons, self.device)
         parsers: Sequence[Any] = list(self.parsers)
         memories = [parser.memory(questions) for parser in parsers]
@@ -186,4 +190,13 @@ class KnowledgeBaseModel(TaskModel):
         beams, log_probs = self._search.search(start, {}, step)
         if log_probs.isnan().any():
             raise InputError(NOT_NUMBERS)
-        return list(map(self._ids.beam, beams.tolist(), log_probs.exp().tolist(), lessons))
+        found = map(self._ids.beam, beams.tolist(), log_probs.exp().tolist(), lessons)
+        return list(map(self._reranked, found, lessons))
+
+    def _reranked(self, beam: Beam, lesson: Lesson) -> Beam:
+        """Its SQL forms share out their probability anew, with the lexicon's say."""
+        sql = {form: probability for form, probability in beam if is_sql(form)}
+        fits = [self.lexicon.fit_of(*self._ids.pair(lesson, form)) for form in sql]
+        shares = (torch.tensor(list(sql.values())).log() + torch.tensor(fits)).softmax(0)
+        anew = dict(beam) | dict(zip(sql, (shares * sum(sql.values())).tolist(), strict=True))
+        return sorted(anew.items(), key=lambda pair: -pair[1])

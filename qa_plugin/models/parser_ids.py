@@ -13,9 +13,12 @@ from qa_plugin.knowledge.base import KnowledgeBase
 from qa_plugin.knowledge.database import lower_name
 from qa_plugin.knowledge.lessons import Lesson
 from qa_plugin.knowledge.paths import BACKWARD, FORWARD
-from qa_plugin.knowledge.sql import Form
+from qa_plugin.knowledge.sql import Beam, Form
+from qa_plugin.knowledge.values import words_of
 from qa_plugin.nn.decode.generator import BOUNDARY
+from qa_plugin.nn.decode.lexicon import Pair
 from qa_plugin.nn.decode.parser import UNKNOWN, ParserInput
+from qa_plugin.text.terms import stems_of
 
 _INSIDE = "(inside another)"  # a place of sorts
 
@@ -35,6 +38,11 @@ class ParserIds(torch.nn.Module):
             vocab.add_tokens_to_namespace([_INSIDE, *base.places], PLACES)
             vocab.add_tokens_to_namespace(base.path_tokens, FORM_TOKENS)
         self._form_tokens = vocab.get_index_to_token_vocabulary(FORM_TOKENS)
+        self._names: dict[str, list[tuple[int, list[str]]]] = {}  # by each of their words
+        for token, index in self._forms.items():
+            if lower_name(token.strip('"')) in base.names or token in base.steps:
+                for word in dict.fromkeys(words := stems_of(words_of(token))):
+                    self._names.setdefault(word, []).append((index, words))
         written = {lower_name(token.strip('"')) for token in self._forms}
         self._needed = {
             place
@@ -76,7 +84,9 @@ class ParserIds(torch.nn.Module):
                 spans[row, index], outermost[row, index] = (mention.start, mention.end), not inside
                 places[row, index, : len(own)] = own
         words = [[self._words.get(w, UNKNOWN) for w in one.words] or [UNKNOWN] for one in lessons]
-        arrays = _padded(words), spans, places, outermost
+        named = [self._names_in(lesson.words) or [(0, BOUNDARY, 0)] for lesson in lessons]
+        of_names = (_padded([[each[part] for each in own] for own in named]) for part in range(3))
+        arrays = _padded(words), spans, places, outermost, *of_names
         ids, *rest = (torch.as_tensor(array, device=device) for array in arrays)
         return ParserInput(ids.masked_fill(self.only_in_names[ids], UNKNOWN), *rest)
 
@@ -85,11 +95,25 @@ class ParserIds(torch.nn.Module):
         ids = [[*map(self._id, form), BOUNDARY] for form in forms]
         return torch.as_tensor(_padded(ids), device=device)
 
-    def beam(
-        self, beam: list[list[int]], probabilities: list[float], lesson: Lesson
-    ) -> list[tuple[Form, float]]:
+    def beam(self, beam: list[list[int]], probabilities: list[float], lesson: Lesson) -> Beam:
         forms = (self._form(ids, len(lesson.mentions)) for ids in beam)
         return [(f, p) for f, p in zip(forms, probabilities, strict=True) if f is not None and p]
+
+    def pair(self, lesson: Lesson, form: Form) -> Pair:
+        """For the lexicon: the words outside its values, and its tokens. All values are alike."""
+        naming = lesson._replace(forms=[form]).naming()
+        words = [self._words.get(w, UNKNOWN) for i, w in enumerate(lesson.words) if i not in naming]
+        tokens = {UNKNOWN if isinstance(token, int) else self._id(token) for token in form}
+        return tuple(word for word in words if word != UNKNOWN), (BOUNDARY, *sorted(tokens))
+
+    def _names_in(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
+        """Each word's position, with each name that has it, and whether all of that is there."""
+        return [
+            (position, token, list(words[start : start + len(name)]) == name)
+            for position, word in enumerate(words)
+            for token, name in self._names.get(word, ())
+            for start in [max(0, position - name.index(word))]
+        ]
 
     def _id(self, token: str | int) -> int:
         if isinstance(token, int):

@@ -6,6 +6,7 @@ import torch
 from allennlp.common.util import is_distributed
 from allennlp.data import TensorDict
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
+from allennlp.training.metric_tracker import MetricTracker
 
 from qa_plugin.core.errors import InputError, first_line
 from qa_plugin.core.progress import progress
@@ -17,13 +18,20 @@ from qa_plugin.training.optimizers import Muon
 
 @Trainer.register("qa_trainer", constructor="from_partial_objects")
 class QaTrainer(GradientDescentTrainer):
-    """AllenNLP's trainer, with exact recovery and with metrics that count every question once."""
+    """
+    AllenNLP's trainer, with exact recovery and with metrics that count every question once.
+    The `validation_metric` "last" keeps the last epoch, where too few questions tell epochs apart.
+    """
 
     model: QaModel
     _serialization_dir: str
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if keeps_last := kwargs.get("validation_metric") == "last":
+            del kwargs["validation_metric"]
         super().__init__(*args, **kwargs)
+        if keeps_last:
+            self._metric_tracker = LastIsBest("-loss")
         if isinstance(self.optimizer, Muon) and self.model.precision == "fp32":
             self.optimizer.may_use_bf16 = False
         for loader in (self.data_loader, self._validation_data_loader):
@@ -96,6 +104,13 @@ class QaTrainer(GradientDescentTrainer):
             self._save_model_state(self._best_model_filename)
             if self._moving_average is not None:
                 self._moving_average.restore()
+
+
+class LastIsBest(MetricTracker):
+    """Each epoch beats the one before."""
+
+    def combined_score(self, metrics: dict[str, float]) -> float:
+        return self._epoch_number
 
 
 class EpochLine(TrainerCallback):

@@ -15,7 +15,7 @@ from qa_plugin.nn.execution.precision import in_product_type
 from qa_plugin.nn.masking import masked
 
 BOUNDARY = 0  # the padding id: <BOS> when read, and <EOS> when written
-_CONTINUATION_PRIOR = 5.0  # an answer nearly always goes on as the passage does
+CONTINUATION_PRIOR = 5.0  # an answer nearly always goes on as the passage does
 
 
 class AnswerGenerator(torch.nn.Module):
@@ -108,7 +108,7 @@ class AnswerGenerator(torch.nn.Module):
 
         queries = self.copy_query(hidden).view(len(passage), -1, width) / math.sqrt(width)
         logits = (queries @ passage.transpose(1, 2)).view_as(spelled).float()
-        logits = logits + _shifted(spelled) * (self.continuation(hidden) + _CONTINUATION_PRIOR)
+        logits = logits + _shifted(spelled) * (self.continuation(hidden) + CONTINUATION_PRIOR)
         return hidden, masked(logits, ids[:, None] > 0), {**state, "spelled": spelled[:, -1]}
 
     def _log_probs(self, hidden: torch.Tensor, copy_logits: torch.Tensor) -> torch.Tensor:

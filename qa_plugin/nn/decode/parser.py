@@ -11,7 +11,7 @@ from qa_plugin.formats.queries import FORM_TOKENS, PLACES
 from qa_plugin.nn.attend.interaction import Encoded
 from qa_plugin.nn.build import build
 from qa_plugin.nn.decode.decoders import Decoder, State
-from qa_plugin.nn.decode.generator import BOUNDARY, AnswerGenerator
+from qa_plugin.nn.decode.generator import BOUNDARY, CONTINUATION_PRIOR, AnswerGenerator
 from qa_plugin.nn.dropout import SequenceDropout
 
 UNKNOWN = 1  # its id in every padded namespace
@@ -24,6 +24,9 @@ class ParserInput(NamedTuple):
     spans: torch.Tensor  # (questions, mentions, 2): the start and end of each
     places: torch.Tensor  # (questions, mentions, places): where the database has each
     outermost: torch.Tensor  # (questions, mentions): is it inside no longer one?
+    named_at: torch.Tensor  # (questions, names): a word that is in the name of a table or column
+    names: torch.Tensor  # (questions, names): the form's token for that name
+    whole: torch.Tensor  # (questions, names): does the question spell all of the name there?
 
 
 class Parser(torch.nn.Module):
@@ -50,11 +53,15 @@ class Parser(torch.nn.Module):
         self.encoder = build(encoder, width)
         self.to_width = torch.nn.Linear(self.encoder.get_output_dim(), width)
         self.to_mention = torch.nn.Linear(3 * width, width)
+        self.whole_embedding = torch.nn.Embedding(2, width)
+        self.to_name = torch.nn.Linear(2 * width, width)
         self.generator = AnswerGenerator(width, tokens, UNKNOWN, decoder, True, FORM_TOKENS)
+        # What follows a copied token has nothing to do with what follows it in the question.
+        torch.nn.init.constant_(self.generator.continuation.bias, -CONTINUATION_PRIOR)
 
     def memory(self, questions: ParserInput) -> State:
         """What the generator reads."""
-        words, spans, places, outermost = questions
+        words, spans, places, outermost, named_at, names, whole = questions
         start, end = spans[..., :1], spans[..., 1:]  # (questions, mentions, 1)
         step = torch.arange(words.size(1), device=words.device)
         covers = (start <= step) & (step < end)  # (questions, mentions, steps)
@@ -73,4 +80,7 @@ class Parser(torch.nn.Module):
         mentions = self.to_mention(torch.cat([first @ states, last @ states, kinds], -1))
         ids = self.generator.vocab_size + torch.arange(spans.size(1), device=words.device)
         ids = torch.where(covers.any(-1), ids, BOUNDARY)  # (questions, mentions)
-        return self.generator.memory(Encoded(states, mask), mentions, ids)
+        naming = (named_at[..., None] == step).float() @ states  # (questions, names, width)
+        named = self.to_name(torch.cat([naming, self.whole_embedding(whole)], -1))
+        copied, ids = torch.cat([mentions, named], 1), torch.cat([ids, names], 1)
+        return self.generator.memory(Encoded(states, mask), copied, ids)
