@@ -28,3 +28,8 @@ def exact_match_and_f1(prediction: str, gold: Iterable[str]) -> tuple[float, flo
 def _f1(predicted: list[str], reference: list[str]) -> float:
     shared = sum((Counter(predicted) & Counter(reference)).values())
     return 2 * shared / (len(predicted) + len(reference)) if shared else 0.0
+
+
+def plain(answer: str) -> str:
+    """Two answers are the same if they differ only in case and spacing."""
+    return " ".join(answer.casefold().split())

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Optional
 import torch
 
 from qa_plugin.core.errors import NOT_NUMBERS, InputError
+from qa_plugin.core.scoring import plain
 from qa_plugin.data.batch import QuestionBatch
 from qa_plugin.models.task import Solution, TaskModel
 from qa_plugin.nn.masking import masked
-from qa_plugin.reading.choosing import choice_json, plain
+from qa_plugin.reading.choosing import choice_json
 from qa_plugin.reading.results import Json
 
 

@@ -19,8 +19,3 @@ def choice_json(
     """Ties go by the alphabet, so that the order of the options decides nothing."""
     ranked = sorted(zip(options, probabilities, strict=False), key=lambda o: (-o[1], o[0]))
     return ranked_json(identifier, [{"answer": text, "score": score} for text, score in ranked])
-
-
-def plain(answer: str) -> str:
-    """Two answers are the same if they differ only in case and spacing."""
-    return " ".join(answer.casefold().split())
