@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from more_itertools import rstrip
+
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.core.files import StrPath, check_line, open_text, uncompressed
 from qa_plugin.formats.entries import Entry
@@ -91,6 +93,8 @@ def _columns(cells: list[str], names: dict[str, str]) -> dict[str, list[int]]:
         name: [index for index, cell in enumerate(plain) if re.fullmatch(pattern, cell)]
         for name, pattern in names.items()
     }
+    if "choices" in found:  # the answer "B" means the column of that name, wherever it stands
+        found["choices"].sort(key=lambda index: (len(plain[index]), plain[index]))
     return {name: indices for name, indices in found.items() if indices}
 
 
@@ -127,7 +131,9 @@ def _record(cells: list[str], header: _Header) -> Record:
     record: Record = {name: cells[own[0]] for name, own in header.columns.items()}
     record["id"] = record.get("id", "").strip() or None
     if "choices" in record:
-        record["choices"] = [cells[i] for i in header.columns["choices"] if cells[i].strip()]
+        # Only the last may be left empty: dropping another would shift the letters after it.
+        choices = (cells[index].strip() for index in header.columns["choices"])
+        record["choices"] = list(rstrip(choices, lambda choice: not choice))
     if "answers" in record:
         texts = [text for index in header.columns["answers"] if (text := cells[index].strip())]
         if any(
