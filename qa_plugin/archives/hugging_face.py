@@ -17,7 +17,8 @@ from qa_plugin.core.errors import InputError, first_line
 from qa_plugin.core.lanes import one_lane
 from qa_plugin.core.types import Example, Passage
 from qa_plugin.data.reader import QaReader
-from qa_plugin.models.pretrained import LOADING, PretrainedTransformer
+from qa_plugin.models.checkpoint import LOADING
+from qa_plugin.models.pretrained import PretrainedTransformer
 from qa_plugin.reading.spans import SpanDistribution
 from qa_plugin.runtime.archives import Config
 from qa_plugin.runtime.options import overridden
