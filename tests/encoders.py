@@ -1,4 +1,4 @@
-"""Tiny Hugging Face QA checkpoints with random weights, one for each kind of tokenizer."""
+"""Tiny Hugging Face checkpoints with random weights: for QA, one for each kind of tokenizer."""
 
 from functools import cache
 from pathlib import Path
@@ -47,5 +47,34 @@ def tiny_encoder(family="bert"):
         network = transformers.AutoModelForQuestionAnswering.from_config(config)
         torch.nn.init.normal_(network.qa_outputs.bias)
     network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@cache
+def tiny_classifier(family="deberta-v2", labels=("contradiction", "entailment", "neutral")):
+    """Of two layers, with a head for these labels, or without a head."""
+    folder = str(Path(_FOLDER.name, "-".join([family, "classifier", *labels])))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        tiny_encoder("roberta" if family == "roberta" else "bert")
+    )
+    settings = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2}
+    if family == "deberta-v2":  # as in DeBERTa V3, with so few buckets that distances share them
+        settings |= {"relative_attention": True, "position_buckets": 32, "share_att_key": True}
+        settings |= {"pos_att_type": ["p2c", "c2p"], "norm_rel_ebd": "layer_norm"}
+    if labels:
+        settings["id2label"] = dict(enumerate(labels))
+    config = transformers.AutoConfig.for_model(
+        family,
+        vocab_size=400,
+        intermediate_size=16,
+        pad_token_id=tokenizer.pad_token_id,
+        initializer_range=0.3,
+        **settings,
+    )
+    kind = transformers.AutoModelForSequenceClassification if labels else transformers.AutoModel
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        kind.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
