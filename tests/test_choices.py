@@ -180,7 +180,6 @@ def test_debertas_shortcut_changes_no_state_or_gradient(length):
     torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.classic
 @pytest.mark.parametrize(("family", "labels"), [("deberta-v2", NLI), ("bert", ())])
 def test_the_upper_layers_learn_the_sample_with_or_without_a_head(tmp_path, family, labels):
     model, reader = untrained(tmp_path, "choice", with_encoder(tiny_classifier(family, labels)))
@@ -205,7 +204,6 @@ def test_the_order_of_choices_changes_nothing(ask):
     assert ask(WHO, PASSAGE, choices=numpy.array(choices)) == first
 
 
-@pytest.mark.classic
 def test_evaluate_predict_and_the_api_agree(archive, ask, allennlp, tmp_path):
     allennlp("evaluate", archive, DEV, "--output-file", tmp_path / "metrics.json")
     allennlp("predict", archive, DEV, "--output-file", tmp_path / "answers.jsonl", "--silent")

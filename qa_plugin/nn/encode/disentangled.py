@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 
-def speed_up_deberta(encoder: torch.nn.Module) -> None:
+def speed_up_deberta(encoder: Any) -> None:
     """Other encoders, and the rarer kinds of DeBERTa, are left as they are."""
     for module in encoder.modules():
         if (
