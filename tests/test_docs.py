@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from allennlp.common import Params, Registrable
 
-from tests.encoders import tiny_encoder
+from tests.encoders import tiny_classifier, tiny_encoder
+from tests.image_encoders import tiny_image_encoder
 from tests.stock import stock_bidaf
 from tests.support import DEV, ROOT, code_blocks, run, tiny_config
 
@@ -24,6 +25,9 @@ def experiment(allennlp, tmp_path, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda *_, **__: None)
     shutil.copytree(tiny_encoder("distilbert"), "distilbert/distilbert-base-cased-distilled-squad")
     shutil.copytree(tiny_encoder("roberta"), "deepset/tinyroberta-squad2")
+    shutil.copytree(tiny_encoder(), "sentence-transformers/all-MiniLM-L6-v2")
+    shutil.copytree(tiny_classifier(), "cross-encoder/nli-deberta-v3-xsmall")
+    shutil.copytree(tiny_image_encoder("dinov2"), "facebook/dinov2-small")
     Path("homework").mkdir()
     shutil.copy("fixtures/tab/dev.txt", "homework/minitrain.txt")
 

@@ -79,8 +79,8 @@ def _header(lines: list[str], names: dict[str, str], needed: set[str]) -> _Heade
     header = max(ways, key=lambda way: len(way.columns))
     if missing := needed - header.columns.keys():
         raise InputError(
-            f"no column is named {max(missing)!r}; "
-            "the first row must name the columns: question, context and answer"
+            f"no column is named {max(missing)!r}; the first row must name the columns: "
+            f"question, {', '.join(names.keys() & TASK_NAMES) or 'context'} and answer"
         )
     if twice := [name for name, own in header.columns.items() if own[1:] and name not in _SEVERAL]:
         raise InputError(f"two columns could be the {twice[0]}")

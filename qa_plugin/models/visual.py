@@ -16,6 +16,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from qa_plugin.core.caching import RecentValues
+from qa_plugin.core.scoring import plain
 from qa_plugin.data.batch import QuestionBatch
 from qa_plugin.data.indexers import index_words
 from qa_plugin.data.reader import QaReader
@@ -29,7 +30,6 @@ from qa_plugin.nn.build import build
 from qa_plugin.nn.dropout import SequenceDropout
 from qa_plugin.nn.execution.lanes import TorchLanes
 from qa_plugin.nn.masking import masked
-from qa_plugin.reading.choosing import plain
 from qa_plugin.reading.engine import TaskEngine
 from qa_plugin.reading.results import Json
 from qa_plugin.text.named_answers import NamedAnswers
