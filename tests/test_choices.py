@@ -105,6 +105,14 @@ def test_a_spreadsheets_letters_mean_its_columns(tmp_path):
         read(tmp_path, header + "Who?;Bo rang.;Bo;;Ida;B\n", "quiz.csv")
 
 
+def test_columns_that_could_be_choices_are_not_taken_for_yes_or_no(tmp_path):
+    (path := tmp_path / "a.csv").write_text("question,passage,first,second\nWho?,Bo rang.,Al,Bo\n")
+    with pytest.raises(InputError, match="'first' and 'second' could be choices"):
+        list(CHOICES.entries(path))
+    path.write_text("question,passage,title,year,A\nDid Bo?,Bo rang.,Bells,1932,\n")
+    assert next(CHOICES.entries(path)).read().is_yes_or_no
+
+
 def test_claims():
     assert claim_texts(ChoiceExample(WHO, "", ("Ida", "bo", "Bo"))) == [f"{WHO} bo", f"{WHO} Ida"]
     assert claim_texts(ChoiceExample("Does it ring?", "", ("No", "YES"))) == ["it ring."]

@@ -84,7 +84,22 @@ def _header(lines: list[str], names: dict[str, str], needed: set[str]) -> _Heade
         )
     if twice := [name for name, own in header.columns.items() if own[1:] and name not in _SEVERAL]:
         raise InputError(f"two columns could be the {twice[0]}")
+    if "choices" in names.keys() - header.columns.keys():
+        _refuse_unnamed_choices(lines[header.line].split(header.separator), header)
     return header
+
+
+def _refuse_unnamed_choices(cells: list[str], header: _Header) -> None:
+    """Left unread, they would turn every question into one of yes or no."""
+    known = {index for own in header.columns.values() for index in own}
+    others = [
+        name for i, cell in enumerate(cells) if i not in known and (name := cell.strip('" \n'))
+    ]
+    if others[1:]:
+        raise InputError(
+            f"the columns {others[0]!r} and {others[1]!r} could be choices. If they are, name them "
+            "A, B and so on; for questions of yes or no, add an empty column named A"
+        )
 
 
 def _columns(cells: list[str], names: dict[str, str]) -> dict[str, list[int]]:
