@@ -60,6 +60,17 @@ def test_it_learns_sql_and_evaluate_agrees_with_sqlite(archive, allennlp, tmp_pa
     assert json.loads((tmp_path / "m").read_text())["accuracy"] == sum(right) / len(right) > 0.75
 
 
+def test_answers_alone_score_a_parser_of_sql(archive, allennlp, tmp_path):
+    rows = (
+        "Where is Heron Loop?,alder vale",
+        "How large is Alder Vale?,120",
+        "Where is Otter Loop?,?",
+    )
+    (tmp_path / "labels.csv").write_text("\n".join(["question,answer", *rows]))
+    allennlp("evaluate", archive, tmp_path / "labels.csv", "--output-file", tmp_path / "m")
+    assert json.loads((tmp_path / "m").read_text())["accuracy"] == pytest.approx(2 / 3)
+
+
 @pytest.mark.classic
 def test_it_learns_paths_from_answers_alone(tmp_path):
     smaller = f"{LEARNING} + {{ parsers:: 2, steps:: 80 }}"

@@ -56,7 +56,7 @@ class KnowledgeBase:
         if not gold.answers:
             return [()]
         if not self.steps:
-            raise InputError('it has no "query", and "answers" alone will do only for triples')
+            return []
         return self._graph.forms(mentions, [{a, *self.values.spellings(a)} for a in gold.answers])
 
     def run(self, form: Form, mentions: Sequence[Mention]) -> Optional[Outcome]:

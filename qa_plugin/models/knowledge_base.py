@@ -67,13 +67,7 @@ class KnowledgeBaseModel(TaskModel):
         self._ids = ParserIds(vocab, knowledge_base(self._path))
         self._phrases = Phrases(self._base(), [], _FUNCTION_WORDS)
         self.parsers = torch.nn.ModuleList(
-            Parser(
-                vocab,
-                width=width,
-                encoder=encoder,
-                decoder=decoder,
-                dropout=dropout,
-            )
+            Parser(vocab, width=width, encoder=encoder, decoder=decoder, dropout=dropout)
             for _ in range(parsers)
         )
         self.lexicon = Lexicon(vocab.get_vocab_size())
@@ -83,25 +77,33 @@ class KnowledgeBaseModel(TaskModel):
         self.abstain_below = 0
 
     def review(self, path: str, examples: Iterable[TokenizedQuery], *, for_training: bool) -> None:
-        base, lessons, idle = self._base(), [], []
+        base, lessons, unfit = self._base(), [], []
         for tokenized in examples:
-            with located(f"{path}, question {tokenized.example.id}"):
-                lessons.append(self._lesson(base, tokenized))
-            if not lessons[-1].forms:
-                idle.append(tokenized.example)
+            lessons.append(lesson := self._lesson(base, tokenized))
+            example = tokenized.example
+            # Without triples, answers alone cannot be learned from, but can still be scored.
+            if not lesson.forms and (example.gold.query or base.steps):
+                unfit.append(example)
+            elif not lesson.forms and for_training:
+                raise InputError(
+                    f'{path}, question {example.id}: it has no "query", '
+                    'and "answers" alone will do only for triples'
+                )
+        if unfit:
+            self._tell_of(unfit, path, len(lessons))
         if for_training:
             self._ids.learn_words(lessons)
             pairs = (self._ids.pair(one, one.forms[0]) for one in lessons if one.has_sql)
             self.lexicon.fit(self.vocab.get_vocab_size(), pairs)
             self._phrases = Phrases(base, lessons, _FUNCTION_WORDS)
-        if not idle:
-            return
-        why = "its query does not run" if idle[0].gold.query else "no path gives just its answers"
-        first = f"The first is question {idle[0].id}: {why} on {self._path}"
-        if len(idle) == len(lessons):
+
+    def _tell_of(self, unfit: list[Any], path: str, total: int) -> None:
+        why = "its query does not run" if unfit[0].gold.query else "no path gives just its answers"
+        first = f"The first is question {unfit[0].id}: {why} on {self._path}"
+        if len(unfit) == total:
             raise InputError(f"{path}: no question fits the database. {first}")
         message = "%s: %d of %d questions do not fit the database, and teach nothing. %s"
-        progress.warning(message, path, len(idle), len(lessons), first)
+        progress.warning(message, path, len(unfit), total, first)
 
     def solve(self, batch: QuestionBatch, *, with_loss: bool, with_results: bool) -> Solution:
         base, examples = self._base(), batch.examples
