@@ -50,7 +50,8 @@ class Lexicon(torch.nn.Module):
 def _translations(pairs: Counter[Pair]) -> dict[tuple[int, int], float]:
     """Expectation maximisation: each word is shared out among its form's tokens."""
     links: dict[tuple[int, int], int] = {}
-    link_of, occurrence_of, weights = [], [], []  # an occurrence is one word of one pair
+    link_of, occurrence_of = [], []  # an occurrence is one word of one pair
+    weights: list[int] = []
     for (words, tokens), count in pairs.items():
         for word in words:
             link_of += [links.setdefault((word, token), len(links)) for token in tokens]
