@@ -188,6 +188,10 @@ def test_triples_as_a_spreadsheet_saves_them_and_a_faulty_line(tmp_path):
     (tmp_path / "t.tsv").write_text(saved, "utf-8", newline="")
     rows = Database(tmp_path / "t.tsv").run(Query("SELECT subject, object FROM triples")).rows
     assert sorted(rows) == [('"Al" Bo', "C"), ('The "A" Way', "B")]
+    (tmp_path / "t.tsv").write_text("object\tsubject\trelation\nB\tA\tin\n")
+    assert Database(tmp_path / "t.tsv").run(Query("SELECT * FROM triples")).rows == [
+        ("A", "in", "B")
+    ]
     (tmp_path / "t.tsv").write_text("a\tb\tc\na,b,c\n")
     with pytest.raises(InputError, match=r"t\.tsv, line 2: it must have a subject"):
         Database(tmp_path / "t.tsv")

@@ -105,6 +105,14 @@ def test_it_abstains_from_what_it_cannot_express_unless_told_not_to(archive):
     assert qa_plugin.load(archive, no_answer=False)(questions[1])["query"]
 
 
+def test_only_new_words_get_no_answer_however_sure_the_parser_is(archive, monkeypatch):
+    ask = qa_plugin.load(archive)
+    form = ("SELECT", "km", "FROM", "trail", "WHERE", "name", "=", 0)
+    monkeypatch.setattr(ask.pipeline.engine._model, "_beams", lambda _: [[(form, 0.99)]])
+    assert ask("What is the length of Heron Loop?")["rows"]
+    assert not ask("What is the budget of Heron Loop?")["rows"]
+
+
 def test_no_question_changes_the_database(archive, copy):
     ask = qa_plugin.load(archive, overrides={"model.database": str(copy)}, no_answer=False)
     tails = "'; DROP TABLE trail; --", f"\"; ATTACH '{copy}2' AS x; --", " UNION SELECT sql " * 100

@@ -1,6 +1,6 @@
 """A question as the parser reads it, with the forms that are right for it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from qa_plugin.knowledge.sql import Form, is_sql
@@ -26,6 +26,11 @@ class Lesson(NamedTuple):
         """The positions of those mentions' words."""
         used = (self.mentions[index] for index in self.used())
         return {position for mention in used for position in range(mention.start, mention.end)}
+
+    def asking(self, function_words: Collection[str]) -> list[int]:
+        """The positions of the words that say what it asks about those."""
+        naming = self.naming()
+        return [i for i, w in enumerate(self.words) if i not in naming and w not in function_words]
 
     def spliced(self, start: int, end: int, phrase: "Lesson") -> "Lesson":
         """The words from `start` to `end` give way to the phrase, and their mention to its form."""

@@ -25,10 +25,9 @@ _SHARES = {
 
 
 def with_noise(lesson: Lesson, function_words: Collection[str], draw: random.Random) -> Lesson:
-    used, naming = lesson.used(), lesson.naming()
-    asking = [i for i, w in enumerate(lesson.words) if i not in naming and w not in function_words]
+    used, asking = lesson.used(), lesson.asking(function_words)
     if draw.random() < _NEW_NAME:
-        lesson = _hidden(lesson, naming)
+        lesson = _hidden(lesson, lesson.naming())
 
     (kind,) = draw.choices(list(_SHARES), list(_SHARES.values()))
     if kind == "no such value" and used:

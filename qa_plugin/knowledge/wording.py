@@ -23,14 +23,15 @@ def _sentence(table: Table, fact: Optional[tuple[Value, str]]) -> str:
     texts = list(dict.fromkeys(", ".join(map(text_of, row)) for row in table.rows))
     if not (texts or table.truncated) or table.rows == [(None,)]:
         return "There is none"
-    listed, verb = _listed(texts, "; " if table.columns[1:] else ", "), "are" if texts[1:] else "is"
+    listed = _listed(texts, "; " if table.columns[1:] else ", ")
     if table.truncated:
         return f"There are more than {len(table.rows):,} rows: {_listed(texts, '; ')}"
     if fact:
         subject, relation = text_of(fact[0]), _AUXILIARY.sub("", _as_words(fact[1]))
         if _ENDS_IN_PREPOSITION.fullmatch(relation):
             return f"{subject} is {relation} {listed}"
-        return f"The {relation} of {subject} {verb} {listed}"
+        if not texts[1:]:
+            return f"The {relation} of {subject} is {listed}"
     if texts[1:]:
         return f"There are {len(texts):,}: {listed}"
     name, *more = table.columns

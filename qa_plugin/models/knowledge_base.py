@@ -37,6 +37,7 @@ from qa_plugin.reading.results import Json, ranked_json
 from qa_plugin.text.terms import stems_of
 
 _FUNCTION_WORDS = frozenset(stems_of(list(STOP_WORDS)))
+_SURE_DESPITE_A_NEW_WORD = 0.5
 
 
 @Model.register("qa_knowledge_base")
@@ -113,7 +114,7 @@ class KnowledgeBaseModel(TaskModel):
             results = [
                 ranked_json(
                     tokenized.example.id,
-                    ranked_answers(base, beam, lesson.mentions, self.abstain_below),
+                    ranked_answers(base, beam, lesson.mentions, self._least_score(beam, lesson)),
                 )
                 for tokenized, lesson, beam in zip(
                     examples, lessons, self._beams(lessons), strict=True
@@ -124,6 +125,14 @@ class KnowledgeBaseModel(TaskModel):
     def grade(self, result: Json, tokenized: TokenizedQuery) -> dict[str, bool]:
         base = self._base()
         return grades(base, result, tokenized.example.gold, self._lesson(base, tokenized).mentions)
+
+    def _least_score(self, beam: Beam, lesson: Lesson) -> float:
+        """A question with a new word may ask for something new. With only such words, it does."""
+        best = lesson._replace(forms=[form for form, _ in beam if form][:1])
+        known = [self._ids.knows(best.words[i]) for i in best.asking(_FUNCTION_WORDS)]
+        if all(known) or not self.abstain_below:
+            return self.abstain_below
+        return max(self.abstain_below, _SURE_DESPITE_A_NEW_WORD) if any(known) else math.inf
 
     def _base(self) -> KnowledgeBase:
         base = knowledge_base(self._path)

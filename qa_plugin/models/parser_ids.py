@@ -60,6 +60,9 @@ class ParserIds(torch.nn.Module):
         flags = [word in named and word not in elsewhere for word in self._words]
         self.only_in_names = self.only_in_names.new_tensor(flags)
 
+    def knows(self, word: str) -> bool:
+        return word in self._words and not self.only_in_names[self._words[word]]
+
     def check(self, base: KnowledgeBase) -> None:
         """Rows may come and go, but all that the parser can name must still be there."""
         if missing := self._needed.difference(base.places):
