@@ -23,8 +23,9 @@ class Clues(NamedTuple):
     naming: float  # keywords that name the document: they make all of its passages seem relevant
 
 
-# Fitted on 309 model-labelled questions, with equal weight for those with and without an answer.
-WEIGHTS = Clues(bias=-0.11, relevance=0.39, sureness=1.81, unknown=-1.69, naming=-0.85)
+# They keep most right answers, of 261 model-labelled questions and 300 of SQuAD's training set,
+# while refusing 90 of 115 model-labelled questions that have none.
+WEIGHTS = Clues(bias=0.09, relevance=0.5, sureness=3.5, unknown=-3.0, naming=-0.9)
 
 
 def clues_of(question: str, found: Found, best: Answer) -> Clues:
