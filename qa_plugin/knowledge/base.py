@@ -9,7 +9,7 @@ from typing import NamedTuple, Optional
 
 from qa_plugin.core.errors import InputError, located
 from qa_plugin.formats.queries import Gold
-from qa_plugin.knowledge.database import Database, Query, QueryError, Table, quoted
+from qa_plugin.knowledge.database import TRIPLE_COLUMNS, Database, Query, QueryError, Table, quoted
 from qa_plugin.knowledge.paths import BACKWARD, FORWARD, OTHERS, Graph, is_path, path_query
 from qa_plugin.knowledge.sql import Form, form_of, query_of, tokens_of
 from qa_plugin.knowledge.values import DATE, MAX_VALUE_CHARACTERS, NUMBER, Mention, ValueIndex
@@ -76,7 +76,7 @@ class KnowledgeBase:
 
     @cached_property
     def _graph(self) -> Graph:
-        as_text = ", ".join(f"CAST({end} AS TEXT)" for end in ("subject", "relation", "object"))
+        as_text = ", ".join(f"CAST({end} AS TEXT)" for end in TRIPLE_COLUMNS)
         return Graph(
             row for row in self.database.scan(f"SELECT {as_text} FROM triples") if all(row)
         )
