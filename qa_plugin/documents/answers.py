@@ -34,7 +34,7 @@ def answers_from(question: str, found: Found, spans: Sequence[Answer]) -> list[A
     def hedged(answer: Answer) -> Answer:
         """An unsure reader has often found the place, and only missed the words."""
         widener = wideners[answer.passage_index]
-        if not (span := _span(answer)) or (score_of(answer) >= SURE and widener.wants_few_words):
+        if not (span := _span(answer)) or (score_of(answer) >= SURE and widener.is_enough(span)):
             return answer
         return moved(answer, widener.surroundings(span))
 

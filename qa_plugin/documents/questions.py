@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from itertools import pairwise
 
 from qa_plugin.text.terms import terms_of
 
@@ -44,3 +45,9 @@ def wanted_by(question: str) -> Wanted:
 def keywords(question: str) -> list[str]:
     """Its distinct terms, without those that any text might share with it."""
     return [term for term in dict.fromkeys(terms_of([question])[0]) if term not in _STOP_TERMS]
+
+
+def alternatives(question: str) -> set[str]:
+    """The keywords next to each "or"."""
+    sides = [keywords(side) for side in re.split(r"\bor\b", question, flags=re.IGNORECASE)]
+    return {term for left, right in pairwise(sides) for term in (*left[-1:], *right[:1])}

@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from itertools import groupby, takewhile
 
 from qa_plugin.core.alignment import Span
-from qa_plugin.documents.questions import Wanted, keywords, wanted_by
+from qa_plugin.documents.questions import Wanted, alternatives, keywords, wanted_by
 from qa_plugin.documents.types import Block, DocumentPassage
 from qa_plugin.text.sentences import SENTENCE, sentences_around
 from qa_plugin.text.terms import terms_of
 
 MOST_WORDS, MOST_WORDS_OF_A_LIST = 40, 80  # more is not taken in at a glance
 LONGEST_BARE_ITEM = 100  # characters
+LONGEST_ALTERNATIVE = 4  # words
 
 _CLAUSE = re.compile(r"\S.*?(?:[,;:](?=\s)|$)", re.MULTILINE)  # which is also a row's cell
 _CELL = re.compile(r"(?:^|(?<=; ))(?P<column>[^:;]+): .*?(?=; [^:;]+: |$)")
 _WORD = re.compile(r"\w+")
+_CONDITION = re.compile(r"(?:If|When|Unless)\b.*,", re.DOTALL)
+_ENUMERATION = re.compile(r",.*(?:,| and | or )", re.DOTALL)
 
 
 class Widener:
@@ -23,28 +26,32 @@ class Widener:
 
     def __init__(self, question: str, passage: DocumentPassage) -> None:
         self._wanted, self._keywords = wanted_by(question), set(keywords(question))
+        self._alternatives = alternatives(question)
         self._text, self._labels = passage.text, " ".join(passage.headings[-1:]) or passage.title
         self._blocks = _with_unmarked_lists(passage)
 
     def answer(self, span: Span) -> Span:
         """What to show for the reader's span. Only a list, or steps, take in several blocks."""
-        touched = self._touched(span)
+        items = [b for b in self._touched(span) if b.kind == "item" and _mostly_in(b[1:], span)]
         number = self._block_of(span)
         kind, first, last = self._blocks[number]
         span = max(first, span[0]), min(last, span[1])
         if kind == "row":
             return self._in_row(number, span)
-        if self._wanted is Wanted.LIST or [b.kind for b in touched].count("item") > 1:
+        if self._wanted is Wanted.LIST or len(items) > 1:
             return self._list(number, span) or span
         if self._wanted is Wanted.STEPS:
             return self._steps(number, span)
-        if self._wanted is Wanted.VERDICT:
+        if not self.is_enough(span):
             return self._brief(self.sentence(span), span)
         return span
 
-    @property
-    def wants_few_words(self) -> bool:
-        return self._wanted in (Wanted.FACT, Wanted.LIST)
+    def is_enough(self, span: Span) -> bool:
+        """Whether these words could answer without their sentence."""
+        if self._wanted is Wanted.VERDICT:  # "Is it red or blue?" may want one of the two
+            terms = set(keywords(self._text[span[0] : span[1]]))
+            return self._words(*span) <= LONGEST_ALTERNATIVE and bool(terms & self._alternatives)
+        return self._wanted is not Wanted.STEPS
 
     def surroundings(self, answer: Span) -> Span:
         """Its sentence or row, and the sentences next to it that fit."""
@@ -99,6 +106,8 @@ class Widener:
     def _list(self, number: int, span: Span) -> Span | None:
         """The list that the span is in or announces, unless the question is about one item."""
         if self._blocks[number].kind != "item":
+            if _ENUMERATION.search(self._text, *span):  # it is the list
+                return None
             items = self._announced(number, span)
             return self._grown(items, items[0], MOST_WORDS_OF_A_LIST) if items else None
         items, (_, first, last) = self._run(number), self._blocks[number]
@@ -129,12 +138,16 @@ class Widener:
         following = self._blocks[number + 1 : number + 2]
         if not following or self.sentence(span)[1] < self._blocks[number].end:
             return []
-        return self._run(number + 1) if following[0].kind in ("item", "code") else []
+        kinds = {"item", "code"} - {self._blocks[number].kind}  # no item announces the next
+        return self._run(number + 1) if following[0].kind in kinds else []
 
     def _brief(self, whole: Span, span: Span) -> Span:
         """All of `whole` if it is short, or else its clauses or lines around the span."""
         clauses = [clause.span() for clause in _CLAUSE.finditer(self._text, *whole)]
         grown = self._grown(clauses, span, MOST_WORDS)
+        rest = [clause for clause in clauses if clause[0] >= grown[1]]
+        if rest and self._wanted is Wanted.STEPS and _CONDITION.fullmatch(self._text, *grown):
+            grown = self._grown(rest, rest[0], MOST_WORDS)  # the question has stated the condition
         return grown if self._words(*grown) <= MOST_WORDS_OF_A_LIST else span
 
     def _grown(self, units: Sequence[Span], span: Span, most_words: int) -> Span:
@@ -179,6 +192,10 @@ def _with_unmarked_lists(passage: DocumentPassage) -> list[Block]:
         run = list(group)
         blocks += [b._replace(kind="item") for b in run] if are_bare and len(run) >= 3 else run
     return blocks
+
+
+def _mostly_in(part: Span, span: Span) -> bool:
+    return 2 * _overlap(part, span) >= part[1] - part[0]
 
 
 def _overlap(first: Span, second: Span) -> int:
