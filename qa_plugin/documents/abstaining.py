@@ -23,9 +23,9 @@ class Clues(NamedTuple):
     naming: float  # keywords that name the document: they make all of its passages seem relevant
 
 
-# They keep most right answers, of 261 model-labelled questions and 300 of SQuAD's training set,
+# They keep most right answers, of 261 model-labelled questions and 600 of SQuAD's training set,
 # while refusing 90 of 115 model-labelled questions that have none.
-WEIGHTS = Clues(bias=0.09, relevance=0.5, sureness=3.5, unknown=-3.0, naming=-0.9)
+WEIGHTS = Clues(bias=-0.04, relevance=0.5, sureness=4.0, unknown=-3.0, naming=-0.9)
 
 
 def clues_of(question: str, found: Found, best: Answer) -> Clues:

@@ -9,10 +9,11 @@ from qa_plugin.core.types import Answer
 from qa_plugin.documents.ranking import Found
 from qa_plugin.documents.widening import Widener
 
-# The reranker picks the passage better than the reader does. Most of its say comes last, so that
-# the reader's spans are not all from one passage.
+# Unless the reader is sure of a fact, the reranker picks the passage better. Most of its say comes
+# last, so that the reader's spans are not all from one passage.
 LAG_WEIGHT = 1.4
 SURE = 0.05  # the probability from which a fact's span is shown without its sentence
+TRUSTED = 0.1  # the probability from which the reranker has no more say on it
 FEWEST_ANSWERS = 3
 
 
@@ -31,15 +32,18 @@ def answers_from(question: str, found: Found, spans: Sequence[Answer]) -> list[A
         span = _span(answer)
         return moved(answer, wideners[answer.passage_index].answer(span)) if span else answer
 
+    def is_fact(answer: Answer, least_score: float) -> bool:
+        span, widener = _span(answer), wideners[answer.passage_index]
+        return span is not None and score_of(answer) >= least_score and widener.is_enough(span)
+
     def hedged(answer: Answer) -> Answer:
         """An unsure reader has often found the place, and only missed the words."""
-        widener = wideners[answer.passage_index]
-        if not (span := _span(answer)) or (score_of(answer) >= SURE and widener.is_enough(span)):
+        if not (span := _span(answer)) or is_fact(answer, SURE):
             return answer
-        return moved(answer, widener.surroundings(span))
+        return moved(answer, wideners[answer.passage_index].surroundings(span))
 
     def weighed(answer: Answer) -> Answer:
-        lag = found.ranked[answer.passage_index].lag
+        lag = 0 if is_fact(answer, TRUSTED) else found.ranked[answer.passage_index].lag
         return replace(answer, score=score_of(answer) * math.exp(-LAG_WEIGHT * lag))
 
     places = merged([shaped(span) for span in spans])
