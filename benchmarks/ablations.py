@@ -70,9 +70,13 @@ def ensemble_score(out: Path) -> Json:
 
 
 def main() -> None:
-    args = harness.options(__doc__).parse_args()
+    parser = harness.options(__doc__)
+    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--hidden-dim", type=int, default=100, help="the paper's d")
+    args = parser.parse_args()
     out = args.out / "ablations"
-    results = harness.train_all(runs(out, harness.squad_settings(args.vectors)), args)
+    size = {"steps": args.steps, "hidden_dim": args.hidden_dim}
+    results = harness.train_all(runs(out, {**harness.squad_settings(args.vectors), **size}), args)
     scores = {
         name: (100 * r["validation_em"], 100 * r["validation_f1"]) for name, r in results.items()
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import harness
 from benchmarks.harness import CONFIGS, Run
 
-RECIPES = "paper_network", "best"
+RECIPES = "fast", "paper_network", "best"
 PAPER_F1 = 77.3
 
 

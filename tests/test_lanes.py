@@ -2,6 +2,7 @@
 
 import io
 import os
+import random
 import sys
 import threading
 
@@ -10,6 +11,7 @@ import torch
 
 from qa_plugin.core.lanes import Lanes, _granted_of, in_lane
 from qa_plugin.nn.execution.lanes import TorchLanes
+from qa_plugin.reading.sizes import dealt
 from tests.support import batch_of, dev_examples, run, untrained
 
 V2 = "/sys/fs/cgroup/cpu.max"
@@ -113,3 +115,33 @@ print(Lanes().count() > 0, os.environ == before)
 """
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("KMP_", "OMP_"))}
     assert run(sys.executable, "-c", program, env=environment).stdout.split() == ["True", "True"]
+
+
+def test_a_batch_goes_backward_part_by_part_with_the_gradients_of_the_whole(
+    machine, tmp_path, monkeypatch
+):
+    model, reader = untrained(tmp_path, "bidaf")
+    examples, weights = dev_examples()[:6], list(model.parameters())
+    machine(1)
+    alone = [model(batch_of([example], reader))["loss"] for example in examples]
+    expected = torch.autograd.grad(3 * sum(alone) / 6, weights)
+
+    steps = []
+    monkeypatch.setattr("qa_plugin.models.base.PART_TOKENS", 1)
+    model.head.register_forward_hook(lambda *_: steps.append("forward"))
+    model.head.start.weight.register_hook(lambda _: steps.append("backward"))
+    loss = model(batch_of(examples, reader))["loss"]
+    assert steps == ["forward", "backward"] * 6
+    found = torch.autograd.grad(3 * loss, weights)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dealt_parts_have_everything_once_and_are_even(seed):
+    draw = random.Random(seed)
+    sizes = [draw.randint(1, 400) for _ in range(draw.randint(1, 60))]
+    parts = dealt(sizes, lanes=3, most=1000)
+    totals = [sum(sizes[index] for index in part) for part in parts]
+    assert sorted(index for part in parts for index in part) == list(range(len(sizes)))
+    assert len(parts) % 3 == 0 or len(parts) == len(sizes)
+    assert max(totals) - min(totals) <= max(sizes) and max(totals) <= 1000 + max(sizes)

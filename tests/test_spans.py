@@ -19,6 +19,7 @@ from qa_plugin.nn.decode.span_loss import span_losses
 from qa_plugin.reading.calibration import fit
 from qa_plugin.reading.rows import in_chunks, rows_of
 from qa_plugin.reading.scorer import Logits, QuestionLogits
+from qa_plugin.reading.skimming import excerpt_tokens
 from qa_plugin.reading.spans import SpanDistribution
 from qa_plugin.reading.windows import Window
 from tests.support import batch_of, example, predictions_of
@@ -196,21 +197,24 @@ def test_cloze_windows_are_centred_on_whole_mentions():
     assert tokenized.answer(0, 1, 1.0).text == "New York"
 
 
-def test_most_training_batches_read_an_excerpt_around_the_answer():
-    plan = SlidingWindows(excerpt=20)
-    words = [f"w{i}" for i in range(100)]
-    examples = [
-        READER.tokenize(example("Which?", " ".join(words), gold=gold))
-        for gold in [
-            *((Answer(words[i]),) for i in (0, 50, 99)),
-            (Answer(" ".join(words[:30])),),
-            (),
-        ]
-    ]
+def test_most_training_batches_read_the_answers_sentence_and_its_rivals():
+    filler, rival, own = "Rain fell on the hills. " * 5, "Al rang a bell.", "Then Bo did so."
+    passage, plan = f"{filler}{rival} {filler}{own} {filler}", SlidingWindows(excerpt=10)
+    golds = (Answer("Bo"),), (), (Answer(f"{rival} Rain fell"),)
+    examples = [READER.tokenize(example("Who rang a bell?", passage, gold=gold)) for gold in golds]
     batches = [plan.training_batch(examples) for _ in range(200)]
-    whole = [[Window(0, 100, 0, 100)]]
-    cut = [batch for batch in batches if batch != whole * 5]
+    cut = [batch for batch in batches if batch[0][0].skimmed is not None]
     assert 130 < len(cut) < 170
-    assert all(b[0] == [Window(0, 20, 0, 20)] and b[2] == [Window(80, 100, 80, 100)] for b in cut)
-    assert all(b[3:4] == whole and b[4][0].end - b[4][0].start == 20 for b in cut)
-    assert {batch[1][0].start for batch in cut} == set(range(35, 47))
+
+    answerable, unanswerable, long_answer = (w.words(examples[0]) for (w,) in cut[0])
+    assert " ".join(answerable) == "Al rang a bell . Then Bo did so ."
+    assert len(unanswerable) == 10 and "Al rang a bell ." in " ".join(unanswerable)
+    assert long_answer == examples[0].words()
+
+
+def test_an_excerpt_of_one_long_sentence_keeps_its_answer():
+    words = [f"w{i}" for i in range(100)]
+    for word in words[::9]:
+        tokenized = READER.tokenize(example("Which?", " ".join(words), gold=(Answer(word),)))
+        kept = [words[token] for token in excerpt_tokens(tokenized, tokenized.gold_spans[0], 20)]
+        assert word in kept and len(kept) == 20 and " ".join(kept) in " ".join(words)

@@ -17,6 +17,7 @@ COMMAND = "It may hang. To restart it, run:\n\n```\nsudo reboot now\n```\n"
 TABLE = "|Tool|Shelf|Deposit|\n|-|-|-|\n|Drill|A2|£10|\n|Saw|C1|£15|\n|Axe|C1|£5|"
 SAW = "Tool: Saw; Shelf: C1; Deposit: £15"
 LONG = f"If {'it rains and ' * 20}it pours, dogs may come in, but {'cats and ' * 20}rats may not."
+RUN = f"{'run and ' * 19}walk."
 
 
 def passage_of(markdown):
@@ -54,11 +55,17 @@ def test_what_a_question_wants(wanted, questions):
         ("It is old. Bo built it in 1964.", "When was it built?", "1964", "1964"),
         ("It is old. Dogs may come. Cats not.", "May dogs come?", "may", "Dogs may come."),
         (LONG, "May dogs come?", "may come", "dogs may come in,"),
+        ("The door is red.", "Is the door red or blue?", "red", "red"),
+        ("The door is red.", "Is the door red or blue?", "door", "The door is red."),
+        (f"If it rains, then {RUN}", "What if it rains?", "rains", f"then {RUN}"),
+        (f"1. If so, {RUN}\n2. Rest.", "What if so?", "walk", RUN),
+        ("For Al, Bo and Cy\n\n- map\n- tent", "Who are they?", "Al, Bo and Cy", "Al, Bo and Cy"),
         ("Bo rang\n\nAl sang loudly", "Who sang?", "rang\nAl sang", "Al sang"),
         (KIT, "What are the things to pack?", "stove", ITEMS),
         (KIT, "What are the things to pack?", "these things", ITEMS),
         (KIT, "Which things can burn gas in a stove?", "stove", "stove"),
         (KIT, "What burns gas?", "stove that burns gas\ntwo", "stove that burns gas"),
+        (KIT, "What must we pack?", "tent\na stove that burns", ITEMS),
         (ITEMS.replace("\n", "\n\n"), "What are the things to pack?", "stove", ITEMS),
         (KIT, "How do I pack?", "stove", ITEMS),
         (COMMAND, "How do I restart it?", "reboot", "sudo reboot now"),
@@ -85,10 +92,11 @@ def test_an_unsure_span_is_shown_with_its_surroundings(probability, shown):
     assert [answer.text for answer in answers_from("When?", found, [span])] == [shown]
 
 
-def test_a_passage_that_lags_needs_a_much_surer_span():
+@pytest.mark.parametrize(("sureness", "order"), [(1, ["Al", "Bo"]), (0.1, ["Bo", "Al"])])
+def test_a_passage_that_lags_wins_only_if_the_reader_is_sure(sureness, order):
     found = Found([Ranked(passage_of("Bo"), 5.0, 0.0), Ranked(passage_of("Al"), 3.0, 2.0)], 0.0)
-    spans = [Answer("Al", 0, 2, 1, 0.7), Answer("Bo", 0, 2, 0, 0.2)]
-    assert [answer.text for answer in answers_from("Who?", found, spans)] == ["Bo", "Al"]
+    spans = [Answer("Al", 0, 2, 1, 0.7 * sureness), Answer("Bo", 0, 2, 0, 0.2 * sureness)]
+    assert [answer.text for answer in answers_from("Who?", found, spans)] == order
 
 
 def test_relevance_counts_for_less_if_the_question_names_the_document():

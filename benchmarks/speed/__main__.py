@@ -1,13 +1,14 @@
 """Every model through every interface, each beside its peer. Needs an idle machine."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import harness, pretrained
 from benchmarks.harness import CONFIGS, Json
 from benchmarks.speed.cases import CASES, question_sets, spread
-from benchmarks.speed.measuring import in_fresh_process, matmul_rate, measure
+from benchmarks.speed.measuring import Measurement, in_fresh_process, matmul_rate, measure
 from benchmarks.speed.systems import Ours, Pipeline, Plain, Stock, System
 
 HERE = Path(__file__).parent
@@ -87,37 +88,49 @@ def _beside_plain(out: Path, config: Path) -> Family:
     )
 
 
-def compare(family: Family, name: str, sets: dict[str, list[Json]], best: float) -> list[list[str]]:
+def compare(
+    family: Family, name: str, sets: dict[str, list[Json]], best: float, turns: int
+) -> list[list[str]]:
     case = CASES[name]
 
-    def questions(system: System) -> list[Json]:
+    def run(system: System) -> Measurement:
         if case.interface == "train":
-            return harness.sample(harness.SQUAD_TRAIN, system.trains_on)
-        return spread(sets[case.questions], max(case.least, round(case.share * system.size)))
+            questions = harness.sample(harness.SQUAD_TRAIN, system.trains_on)
+        else:
+            count = max(case.least, round(case.share * system.size))
+            questions = spread(sets[case.questions], count)
+        return in_fresh_process(measure, system, case, questions)
 
     systems = [system for system in family.ours if name.startswith(system.cases or "")]
     if not systems:
         return []
-    # A shared machine's speed drifts, so the peer runs both before and after.
-    before, *measured, peer = (
-        in_fresh_process(measure, system, case, questions(system))
-        for system in (family.peer, *systems, family.peer)
-    )
-    peer_rate = (before.rate + peer.rate) / 2
+    # A shared machine's speed drifts, so the peer and ours take turns.
+    of_turns = [[run(system) for system in (family.peer, *systems)] for _ in range(turns)]
+    peer, *measured = zip(*of_turns, strict=True)
     return [
         [
-            *(system.folder.name, name, f"{ours.rate:.1f}", f"{before.rate:.1f}, {peer.rate:.1f}"),
-            f"{ours.rate / peer_rate:.1f}x",
-            f"{ours.peak_mb / 1024:.1f} / {peer.peak_mb / 1024:.1f}",
-            f"{ours.flops / best:.0%}" if ours.flops else "",
+            *(system.folder.name, name, _rates(ours), _rates(peer)),
+            f"{_middle(ours).rate / _middle(peer).rate:.1f}x",
+            f"{_middle(ours).peak_mb / 1024:.1f} / {_middle(peer).peak_mb / 1024:.1f}",
+            f"{_middle(ours).flops / best:.0%}" if ours[0].flops else "",
         ]
         for system, ours in zip(systems, measured, strict=True)
     ]
 
 
+def _middle(measured: Sequence[Measurement]) -> Measurement:
+    return sorted(measured, key=lambda each: each.rate)[len(measured) // 2]
+
+
+def _rates(measured: Sequence[Measurement]) -> str:
+    return ", ".join(f"{each.rate:.1f}" for each in measured)
+
+
 def main() -> None:
     parser = harness.options(__doc__)
     parser.add_argument("--cases", nargs="+", default=[""], help="how their names begin")
+    parser.add_argument("--systems", nargs="+", help="of ours, by name")
+    parser.add_argument("--turns", type=int, default=3, help="a ratio is of their medians")
     args = parser.parse_args()
     (out := args.out / "speed").mkdir(parents=True, exist_ok=True)
     sets, best = question_sets(), in_fresh_process(matmul_rate)
@@ -126,7 +139,9 @@ def main() -> None:
     wanted = [case for case in CASES if case.startswith(tuple(args.cases))]
     for make in harness.chosen([bidaf, span, seq2seq, minilm, distilbert], args):
         family = make(out, args)
-        rows = [row for case in wanted for row in compare(family, case, sets, best)]
+        if args.systems:
+            family.ours = [system for system in family.ours if system.folder.name in args.systems]
+        rows = [row for case in wanted for row in compare(family, case, sets, best, args.turns)]
         print(harness.table(header, rows), end="\n\n", flush=True)
 
 

@@ -81,6 +81,9 @@ class QuestionBatch:
         indexing = partial(index_words, self.indexers, vocab)
         return RowTensors.of(make_rows(self.examples, chunk, indexing, few_shapes=True), device)
 
+    def part(self, numbers: Sequence[int]) -> "QuestionBatch":
+        return QuestionBatch([self.examples[number] for number in numbers], self.indexers)
+
     @property
     def labelled(self) -> bool:
         return all(tokenized.example.gold is not None for tokenized in self.examples)

@@ -17,8 +17,11 @@ from qa_plugin.nn.execution.lanes import Tensors, TorchLanes
 from qa_plugin.nn.execution.precision import autocast
 from qa_plugin.reading.engine import Engine
 from qa_plugin.reading.rows import CHUNK_TOKENS, Chunk, Row, in_chunks, with_less_padding
+from qa_plugin.reading.sizes import dealt
 from qa_plugin.runtime.options import check_precision
 
+# That a lane learns from at once. They bound the memory of training, whatever the batch size.
+PART_TOKENS, COSTLY_PART_TOKENS = 4096, 1024
 LOSS_WEIGHT = "loss_weight"  # how many questions a batch's loss is the mean of
 
 
@@ -113,6 +116,16 @@ class QaModel(Model):
     def at_precision(self) -> AbstractContextManager[Any]:
         return autocast(self.precision, self.device, self)
 
+    def loss_in_parts(
+        self, loss_of: Callable[[list[int]], torch.Tensor], tokens: Sequence[int]
+    ) -> torch.Tensor:
+        """The summed loss of questions of these sizes. `loss_of` takes the numbers of some."""
+        lanes = TorchLanes(self.device.type)
+        if not torch.is_grad_enabled() or self.device.type != "cpu":
+            return loss_of(list(range(len(tokens))))
+        most = COSTLY_PART_TOKENS if self.tokens_are_costly else PART_TOKENS
+        return lanes.sum_with_gradients(loss_of, dealt(tokens, lanes.count(), most), self)
+
     def run_chunks(
         self,
         function: Callable[[Chunk, RowTensors], Tensors],
@@ -128,11 +141,10 @@ class QaModel(Model):
             with self.at_precision():
                 return function(chunk, tensors)
 
-        # Training keeps all chunks in memory anyway, and its steps gain more from more rows.
-        chunks = in_chunks(batch.examples, rows, lanes.count(), CHUNK_TOKENS * (1 + learning))
+        if learning:  # `loss_in_parts` has the lanes, and all chunks stay in memory anyway
+            chunks = in_chunks(batch.examples, rows, 1, 2 * PART_TOKENS)
+        else:
+            chunks = in_chunks(batch.examples, rows, lanes.count(), CHUNK_TOKENS)
         if self.tokens_are_costly and device.type == "cpu":
             chunks = [part for chunk in chunks for part in with_less_padding(batch.examples, chunk)]
-        outputs = (
-            lanes.map_with_gradients(run, chunks, self) if learning else lanes.map(run, chunks)
-        )
-        return chunks, outputs
+        return chunks, list(map(run, chunks)) if learning else lanes.map(run, chunks)

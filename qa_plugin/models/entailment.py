@@ -15,6 +15,7 @@ from qa_plugin.data.batch import QuestionBatch, RowTensors
 from qa_plugin.data.choices import CHOICES
 from qa_plugin.models.checkpoint import Checkpoint, adapt_layers
 from qa_plugin.models.choosing import ChoosingModel, OptionScores
+from qa_plugin.models.task import Solution
 from qa_plugin.nn.encode.disentangled import speed_up_deberta
 from qa_plugin.nn.execution.lanes import Tensors
 from qa_plugin.nn.execution.precision import in_fp32
@@ -74,6 +75,18 @@ class Entailment(ChoosingModel):
 
     def options(self, tokenized: TokenizedChoices) -> list[str]:
         return list(tokenized.options)
+
+    def solve(self, batch: QuestionBatch, *, with_loss: bool, with_results: bool) -> Solution:
+        whole = super().solve
+        if with_results or not with_loss:
+            return whole(batch, with_loss=with_loss, with_results=with_results)
+
+        def loss_of(numbers: list[int]) -> Any:
+            return whole(batch.part(numbers), with_loss=True, with_results=False).loss_sum
+
+        questions: Any = batch.examples
+        sizes = [len(question) * len(question.claims) for question in questions]
+        return Solution(self.loss_in_parts(loss_of, sizes), None)
 
     def score(self, batch: QuestionBatch) -> OptionScores:
         questions: Any = batch.examples

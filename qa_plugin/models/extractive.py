@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qa_plugin.core.alignment import Span
 from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.core.types import Answer
 from qa_plugin.data.batch import QuestionBatch, RowTensors
 from qa_plugin.data.indexers import TokenIndexers, index_words
 from qa_plugin.data.reader import QaReader
@@ -22,7 +23,15 @@ from qa_plugin.nn.decode.span_loss import NO_ANSWER, span_losses, teacher_losses
 from qa_plugin.nn.execution.lanes import Tensors, TorchLanes
 from qa_plugin.reading.decoder import SpanDecoder
 from qa_plugin.reading.engine import Attention, Examples, SpanEngine
-from qa_plugin.reading.rows import Chunk, IndexWords, Rows, least_null_rows, onto_tokens, rows_of
+from qa_plugin.reading.rows import (
+    Chunk,
+    IndexWords,
+    Row,
+    Rows,
+    least_null_rows,
+    onto_tokens,
+    rows_of,
+)
 from qa_plugin.reading.scorer import Logits, Scorer, by_question
 from qa_plugin.text.stand_ins import StandInExample, mention_logits
 
@@ -91,20 +100,32 @@ class ExtractiveModel(QaModel):
         return ModelEngine(self, reader)
 
     def assess(self, batch: QuestionBatch) -> Assessment:
-        examples = batch.examples
-        chunks, logits = self._score_batch(batch)
-        gathered = by_question(examples, chunks, list(map(_as_arrays, logits)))
-        pairs = zip(gathered, examples, strict=True)
-        best = [self.span_decoder.predict(*pair, top_k=1).answers[0] for pair in pairs]
-        return Assessment(
-            self._loss_sum(examples, chunks, logits) if batch.labelled else None, best
-        )
-
-    def _score_batch(self, batch: QuestionBatch) -> tuple[list[Chunk], list[Logits]]:
         examples, plan = batch.examples, self.plan
-        rows = rows_of(
-            plan.training_batch(examples) if self.training else map(plan.to_read, examples)
-        )
+        planned = plan.training_batch(examples) if self.training else map(plan.to_read, examples)
+        windows = list(map(list, planned))
+        best: dict[int, Answer] = {}
+
+        def loss_of(numbers: list[int]) -> torch.Tensor:
+            part = batch.part(numbers)
+            chunks, logits = self._score_rows(part, rows_of(windows[n] for n in numbers))
+            gathered = by_question(part.examples, chunks, list(map(_as_arrays, logits)))
+            for number, own in zip(numbers, gathered, strict=True):
+                best[number] = self.span_decoder.predict(own, examples[number], top_k=1).answers[0]
+            if not batch.labelled:
+                return logits[0].tokens.sum() * 0
+            return self._loss_sum(part.examples, chunks, logits)
+
+        tokens = [
+            sum(len(example.question) + window.end - window.start for window in own)
+            for example, own in zip(examples, windows, strict=True)
+        ]
+        loss = self.loss_in_parts(loss_of, tokens)
+        return Assessment(loss if batch.labelled else None, [best[n] for n in sorted(best)])
+
+    def _score_rows(
+        self, batch: QuestionBatch, rows: list[Row]
+    ) -> tuple[list[Chunk], list[Logits]]:
+        examples = batch.examples
         scorer = self.scorer()
         if not (torch.is_grad_enabled() and isinstance(scorer, TorchScorer)):  # as in prediction
             chunks, arrays = scorer.score_all(examples, rows, self.word_indexer(batch.indexers))

@@ -152,19 +152,15 @@ class KnowledgeBaseModel(TaskModel):
         """The parsers' mean. In training, each has its own noise."""
         seeds = torch.randint(2**62, (len(self.parsers),)).tolist()
 
-        def of_one(index: int) -> list[torch.Tensor]:
+        def of_one(index: int) -> torch.Tensor:
             own, draw = [lesson for lesson in lessons if lesson.forms], random.Random(seeds[index])
             if self.training:
                 own = [self._phrases.nested(lesson, draw) for lesson in own]
                 own = [with_noise(lesson, _FUNCTION_WORDS, draw) for lesson in own]
-            return [self._loss_of(self.parsers[index], own)]
+            return self._loss_of(self.parsers[index], own)
 
         lanes, indices = TorchLanes(self.device.type), range(len(self.parsers))
-        if torch.is_grad_enabled():
-            losses = lanes.map_with_gradients(of_one, indices, self)
-        else:
-            losses = lanes.map(of_one, indices)
-        return torch.stack([loss for (loss,) in losses]).mean()
+        return lanes.sum_with_gradients(of_one, indices, self) / len(indices)
 
     def _loss_of(self, parser: Any, lessons: list[Lesson]) -> torch.Tensor:
         """

@@ -72,13 +72,18 @@ class Seq2seqTransformer(QaModel):
         for tokenized in batch.examples:
             with located(f"question {tokenized.example.id}"):
                 self.check(tokenized)
-        loss, n_best = self.run(batch, with_loss=batch.labelled, search=not self.training)
+        if self.training:
+            sizes = [len(tokenized) + len(tokenized.question) for tokenized in batch.examples]
+            loss, best = self.loss_in_parts(partial(self._loss_of_some, batch), sizes), None
+        else:
+            loss, n_best = self.run(batch, with_loss=batch.labelled, search=True)
+            best = [answers[0] for answers in n_best]
         spans = [span for tokenized in batch.examples for span in tokenized.gold_spans]
-        return Assessment(
-            loss if batch.labelled else None,
-            None if self.training else [answers[0] for answers in n_best],
-            target_tokens=sum(end - start + 1 for start, end in spans),
-        )
+        target_tokens = sum(end - start + 1 for start, end in spans)
+        return Assessment(loss if batch.labelled else None, best, target_tokens)
+
+    def _loss_of_some(self, batch: QuestionBatch, numbers: list[int]) -> torch.Tensor:
+        return self.run(batch.part(numbers), with_loss=batch.labelled, search=False)[0]
 
     def run(
         self, batch: QuestionBatch, *, with_loss: bool, search: bool

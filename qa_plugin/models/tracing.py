@@ -15,7 +15,6 @@ from qa_plugin.core.types import Example
 from qa_plugin.data.batch import RowTensors, Texts
 from qa_plugin.data.indexers import TokenIndexers
 from qa_plugin.models.extractive import ExtractiveModel
-from qa_plugin.nn.execution.precision import is_recurrent
 from qa_plugin.reading.rows import Rows, make_rows, rows_of
 from qa_plugin.reading.scorer import Logits
 from qa_plugin.runtime.onnx import OnnxScorer, graph_inputs
@@ -38,8 +37,8 @@ def traced(model: ExtractiveModel, indexers: TokenIndexers) -> OnnxScorer:
 
 
 def scorer_of_few(model: ExtractiveModel, indexers: TokenIndexers) -> OnnxScorer | None:
-    """For a lone question, torch spends more on preparing an LSTM's steps than on taking them."""
-    if not (is_recurrent(model) and model.device.type == "cpu" and is_installed(*ONNX_MODULES)):
+    """On a lone question, torch spends more on preparing a small network's steps than on them."""
+    if model.tokens_are_costly or model.device.type != "cpu" or not is_installed(*ONNX_MODULES):
         return None
     try:
         return traced(model, indexers)

@@ -7,6 +7,7 @@ import torch
 from allennlp.common import Registrable
 
 from qa_plugin.core.tokenized import TokenizedExample
+from qa_plugin.reading.skimming import excerpt_tokens
 from qa_plugin.reading.windows import MentionPlan, Plan, SlidingPlan, Window
 
 WHOLE_BATCHES = 0.25
@@ -43,8 +44,8 @@ class WindowPlan(Registrable, Plan):
 @WindowPlan.register("qa_sliding")
 class SlidingWindows(SlidingPlan, WindowPlan):
     """
-    With `excerpt`, three training batches in four read only that many tokens around the answer,
-    which costs far less. The fourth keeps the model used to whole passages.
+    With `excerpt`, three training batches in four read only that many tokens of each passage,
+    which costs far less. The fourth keeps the model used to whole ones.
     """
 
     def __init__(
@@ -65,17 +66,13 @@ class SlidingWindows(SlidingPlan, WindowPlan):
 
 
 def _excerpt(example: TokenizedExample, size: int) -> list[Window]:
-    """A random window with the first answer inside, clear of any cut; none if that cannot be."""
-    if len(example.passages) > 1 or len(example) <= size:
-        return []
+    """One window with the first answer inside; none if the question is not to be cut."""
     # Unanswerable questions are cut alike, or a whole passage would come to mean "abstain".
-    anywhere = int(torch.randint(len(example), ()))
-    (start, end), margin = [*example.gold_spans, (anywhere, anywhere + 1)][0], size // 5
-    if end - start + 2 * margin > size:
+    answer = example.gold_spans[0] if example.gold_spans else None
+    too_long = answer and answer[1] - answer[0] > size // 2
+    if len(example.passages) > 1 or len(example) <= size or too_long:
         return []
-    first = int(torch.randint(end + margin - size, start - margin + 1, ()))
-    first = max(0, min(first, len(example) - size))
-    return [Window(first, first + size, first, first + size)]
+    return [Window(0, size, 0, size, excerpt_tokens(example, answer, size))]
 
 
 @WindowPlan.register("qa_mentions")

@@ -1,5 +1,6 @@
 """How work is sized: few shapes, and batches of like length."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 MAX_PADDED_TOKENS = 250_000  # so that one book does not pad a whole batch to its length
@@ -21,3 +22,15 @@ def batches_by_length(
         size = max(1, min(batch_size, int(max_tokens // lengths[order[done]])))
         yield order[done : done + size]
         done += size
+
+
+def dealt(sizes: Sequence[int], lanes: int, most: int) -> list[list[int]]:
+    """Indices into `sizes`, in parts of like totals of about `most`, and as many for each lane."""
+    count = min(len(sizes), lanes * max(1, math.ceil(sum(sizes) / (lanes * most))))
+    parts: list[list[int]] = [[] for _ in range(count)]
+    totals = [0] * count
+    for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
+        lightest = totals.index(min(totals))
+        parts[lightest].append(index)
+        totals[lightest] += max(1, sizes[index])
+    return parts

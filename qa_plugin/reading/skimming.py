@@ -9,7 +9,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 import numpy
 
@@ -91,17 +91,39 @@ def tokens_worth_reading(
 
 def cloze_tokens_worth_reading(example: StandInExample) -> numpy.ndarray:
     """The positions, in order, of the most promising sentences. Those with an entity come first."""
+    spans, lengths, promise = _sentences_in_tokens(example)
+    has_entity = numpy.array([numpy.isfinite(example.priors[slice(*own)]).any() for own in spans])
+    best_first = numpy.lexsort((-promise, ~has_entity))
+    fits = lengths[best_first].cumsum() <= max(MOST_CLOZE_TOKENS, lengths[best_first[0]])
+    return numpy.unique(numpy.concatenate([numpy.arange(*spans[i]) for i in best_first[fits]]))
+
+
+def excerpt_tokens(example: TokenizedExample, answer: Optional[Span], count: int) -> numpy.ndarray:
+    """
+    The positions, in order, of `count` tokens to learn from: the answer's sentence, and those that
+    might be taken for it. The last that is chosen is cut short.
+    """
+    spans, _, promise = _sentences_in_tokens(example)
+    worth = numpy.full(len(example), -numpy.inf)
+    for (start, end), own in zip(spans, promise, strict=True):
+        worth[start:end] = own
+        if answer and start < answer[1] and answer[0] < end:
+            from_answer = abs(numpy.arange(start, end) + 0.5 - sum(answer) / 2)
+            worth[start:end] = promise.max() + len(example) - from_answer
+    return numpy.sort((-worth).argsort(kind="stable")[:count])
+
+
+def _sentences_in_tokens(
+    example: TokenizedExample,
+) -> tuple[list[Span], numpy.ndarray, numpy.ndarray]:
+    """Their spans, their lengths, and the log of their chance for each token."""
     sentences, found = _sentences_and_clues(example)
     spans = [
         example.across_passages(index, example.passages[index].to_tokens(start, end))
         for index, start, end in sentences
     ]
     lengths = numpy.array([max(1, end - start) for start, end in spans])
-    promise = _logits(example, sentences, found) - numpy.log(lengths)
-    has_entity = numpy.array([numpy.isfinite(example.priors[slice(*own)]).any() for own in spans])
-    best_first = numpy.lexsort((-promise, ~has_entity))
-    fits = lengths[best_first].cumsum() <= max(MOST_CLOZE_TOKENS, lengths[best_first[0]])
-    return numpy.unique(numpy.concatenate([numpy.arange(*spans[i]) for i in best_first[fits]]))
+    return spans, lengths, _logits(example, sentences, found) - numpy.log(lengths)
 
 
 def _sentences_and_clues(example: TokenizedExample) -> tuple[list[Sentence], Clues]:
@@ -185,5 +207,5 @@ def _share(found: numpy.ndarray, matches: numpy.ndarray) -> numpy.ndarray:
 
 def _shifted(matches: numpy.ndarray, steps: int) -> numpy.ndarray:
     """For each sentence, those of the one that is `steps` before it."""
-    padded = numpy.pad(matches, ((abs(steps), abs(steps)), (0, 0)))
-    return padded[abs(steps) - steps :][: len(matches)]
+    padding = numpy.zeros((abs(steps), matches.shape[1]), bool)  # `numpy.pad` is ten times slower
+    return numpy.concatenate([padding, matches, padding])[abs(steps) - steps :][: len(matches)]

@@ -9,7 +9,7 @@
   validation_metric:: '+f1',
   seed:: 13,
   distractors:: 0,  // other passages that each training question reads under the same softmax
-  excerpt:: null,  // most training batches read only this many tokens around the answer
+  excerpt:: null,  // most training batches read only this many tokens of a passage
   no_answer:: false,  // learn to abstain, from unanswerable questions; not for seq2seq
 
   random_seed: $.seed,

@@ -23,6 +23,8 @@ class CharacterCnn(TokenEmbedder):
         super().__init__()
         self._width = width
         self.embedding = torch.nn.Embedding(BYTE_IDS, embedding_dim, padding_idx=0)
+        # At unit size, what all words share in their filters would drown the word vectors.
+        self.embedding.weight.data *= 0.1
         self.filters = torch.nn.Linear(width * embedding_dim, num_filters)
         self.dropout = SequenceDropout(dropout)
 

@@ -15,6 +15,7 @@ from qa_plugin.nn.execution.precision import in_product_type
 from qa_plugin.nn.masking import EXCLUDED
 
 _QUERIES_AT_ONCE = 1024
+_HAS_FUSED_ATTENTION = torch.__version__ >= "2.1"
 
 
 class MultiHeadAttention(torch.nn.Module):
@@ -54,7 +55,9 @@ class MultiHeadAttention(torch.nn.Module):
 def _attend(
     queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, bias: torch.Tensor
 ) -> torch.Tensor:
-    # Written out: in bf16 on the CPU, torch's fused attention trains four times slower.
+    # In bf16 on the CPU, torch's fused attention trains four times slower than this written out.
+    if _HAS_FUSED_ATTENTION and queries.dtype == torch.float32 and not torch.jit.is_tracing():
+        return functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1)
     scores = (queries @ keys.transpose(2, 3)).add_(bias)  # (batch, heads, queries, keys)
     return scores.softmax(-1) @ values
 

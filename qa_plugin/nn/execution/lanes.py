@@ -15,6 +15,7 @@ from qa_plugin.core.lanes import Lanes, in_lane, lane_pool, within_quota
 T = TypeVar("T")
 R = TypeVar("R")
 Tensors = Sequence[torch.Tensor]
+Gradients = Sequence[Optional[torch.Tensor]]  # None for a parameter that was not used
 
 # Each lane holds gradients for the whole model, and all take turns to run their Python.
 MAX_LANES = 8
@@ -47,22 +48,30 @@ class TorchLanes(Lanes):
     def pool(self) -> ThreadPoolExecutor:
         return _pool_with_shares(getpid(), *_lanes_and_share())
 
-    def map_with_gradients(
-        self, function: Callable[[T], Tensors], items: Sequence[T], module: torch.nn.Module
-    ) -> list[Tensors]:
-        """`[function(item) for item in items]`, differentiable in the parameters of `module`."""
+    def sum_with_gradients(
+        self, loss_of: Callable[[T], torch.Tensor], items: Sequence[T], module: torch.nn.Module
+    ) -> torch.Tensor:
+        """
+        `sum(map(loss_of, items))`, differentiable in the parameters of `module`. Each item goes
+        backward as soon as it has gone forward, so a lane holds the activations of only one.
+        """
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-        if len(items) == 1 or self.count() == 1 or not parameters:
-            return [function(item) for item in items]
+        if not (torch.is_grad_enabled() and parameters):
+            return torch.stack(self.map(loss_of, items)).sum()
+        if len(items) == 1 or self._device_type != "cpu" or in_lane():
+            return torch.stack(list(map(loss_of, items))).sum()
 
-        def forward(item: T, seed: int) -> Tensors:
+        def learn(item: T, seed: int) -> tuple[torch.Tensor, Gradients]:
             _thread.generator = torch.Generator().manual_seed(seed)
-            return function(item)
+            loss = loss_of(item)
+            return loss.detach(), torch.autograd.grad(loss, parameters, allow_unused=True)
 
         seeds = torch.randint(2**62, (len(items),)).tolist()
-        results = list(self.pool().map(forward, items, seeds))
-        joined = iter(_JoinLanes.apply(results, *parameters))
-        return [[next(joined) for _ in result] for result in results]
+        learned = self.pool().map(learn, items, seeds)
+        total, gradients = next(learned)
+        for loss, more in learned:  # in order, so that a run repeats exactly
+            total, gradients = total + loss, list(map(_sum, gradients, more))
+        return _WithGradients.apply(total, gradients, *parameters)
 
 
 def generator() -> Optional[torch.Generator]:
@@ -70,27 +79,18 @@ def generator() -> Optional[torch.Generator]:
     return getattr(_thread, "generator", None)
 
 
-class _JoinLanes(torch.autograd.Function):
-    """Stands in for the lanes' graphs, so that each is run backward on a thread of its own."""
+class _WithGradients(torch.autograd.Function):
+    """A loss whose gradients are known already, for a trainer that will call `backward`."""
 
     @staticmethod
-    def forward(ctx: Any, results: list[Tensors], *parameters: torch.Tensor) -> Any:
-        ctx.results, ctx.parameters = results, parameters
-        return tuple(tensor.detach() for result in results for tensor in result)
+    def forward(ctx: Any, loss: torch.Tensor, gradients: Gradients, *parameters: Any) -> Any:
+        ctx.gradients = gradients
+        return loss.clone()
 
     @staticmethod
-    def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
-        results, parameters, incoming = ctx.results, ctx.parameters, iter(gradients)
-        del ctx.results
-
-        def backward(outputs: Tensors, upstream: Tensors) -> Sequence[Optional[torch.Tensor]]:
-            return torch.autograd.grad(outputs, parameters, upstream, allow_unused=True)
-
-        upstream = [[next(incoming) for _ in result] for result in results]
-        totals: list[Optional[torch.Tensor]] = [None] * len(parameters)
-        for own in TorchLanes().pool().map(backward, results, upstream):  # added as they come
-            totals = list(map(_sum, totals, own))
-        return None, *totals
+    def backward(ctx: Any, scale: torch.Tensor) -> Any:
+        gradients, ctx.gradients = ctx.gradients, None  # the trainer keeps the loss for a while
+        return None, None, *(None if own is None else own * scale for own in gradients)
 
 
 def _sum(first: Optional[torch.Tensor], second: Optional[torch.Tensor]) -> Optional[torch.Tensor]:

@@ -18,13 +18,13 @@ def has_bf16(device_type: str) -> bool:
     return device_type == "cpu" and has_kernels and has_instructions("avx512_bf16")
 
 
-def is_recurrent(module: torch.nn.Module) -> bool:
+def _is_recurrent(module: torch.nn.Module) -> bool:
     return any(isinstance(layer, torch.nn.RNNBase) for layer in module.modules())
 
 
 def uses_bf16(precision: str, device_type: str, module: torch.nn.Module) -> bool:
     """Under CUDA's autocast, cuDNN runs an LSTM in fp16 whatever was asked, and that overflows."""
-    if device_type == "cuda" and is_recurrent(module):
+    if device_type == "cuda" and _is_recurrent(module):
         return False
     return precision == "bf16" or (precision == "auto" and has_bf16(device_type))
 
