@@ -57,6 +57,7 @@ def test_what_a_question_wants(wanted, questions):
         (LONG, "May dogs come?", "may come", "dogs may come in,"),
         ("The door is red.", "Is the door red or blue?", "red", "red"),
         ("The door is red.", "Is the door red or blue?", "door", "The door is red."),
+        ("You don't need a visa.", "Do I need a visa or pass?", "a visa", "You don't need a visa."),
         (f"If it rains, then {RUN}", "What if it rains?", "rains", f"then {RUN}"),
         (f"1. If so, {RUN}\n2. Rest.", "What if so?", "walk", RUN),
         ("For Al, Bo and Cy\n\n- map\n- tent", "Who are they?", "Al, Bo and Cy", "Al, Bo and Cy"),

@@ -32,11 +32,13 @@ def bidaf(out: Path, args: argparse.Namespace) -> Family:
     systems = {  # the source, its settings, questions to train on, and the cases
         "default": (default, knobs, 12_000, ()),
         "default_fp32": (default, {**knobs, **fp32}, 7_200, HEADLINES),
+        "default_excerpts": (default, {**knobs, "excerpt": 64}, 12_000, HEADLINES[:1]),
         "same": (same, ONE_EPOCH, 7_200, HEADLINES[:2]),
         "same_fp32": (same, {**ONE_EPOCH, **fp32}, 4_800, HEADLINES[:2]),
         "shipped": (harness.SHIPPED, {}, 0, ("evaluate", *HEADLINES[1:])),
-        "exported": (_exported(out / "exported.tar.gz"), {}, 0, HEADLINES[1:]),
     }
+    if "exported" in (args.systems or ["exported"]):
+        systems["exported"] = _exported(out / "exported.tar.gz"), {}, 0, HEADLINES[1:]
     return Family(
         Stock(out / "stock_bidaf", 1280, HERE / "stock_bidaf.jsonnet", trains_on=1200),
         [
@@ -89,15 +91,15 @@ def _beside_plain(out: Path, config: Path) -> Family:
 
 
 def compare(
-    family: Family, name: str, sets: dict[str, list[Json]], best: float, turns: int
+    family: Family, name: str, sets: dict[str, list[Json]], best: float, args: argparse.Namespace
 ) -> list[list[str]]:
     case = CASES[name]
 
     def run(system: System) -> Measurement:
         if case.interface == "train":
-            questions = harness.sample(harness.SQUAD_TRAIN, system.trains_on)
+            questions = harness.sample(harness.SQUAD_TRAIN, round(args.scale * system.trains_on))
         else:
-            count = max(case.least, round(case.share * system.size))
+            count = max(case.least, round(args.scale * case.share * system.size))
             questions = spread(sets[case.questions], count)
         return in_fresh_process(measure, system, case, questions)
 
@@ -105,7 +107,7 @@ def compare(
     if not systems:
         return []
     # A shared machine's speed drifts, so the peer and ours take turns.
-    of_turns = [[run(system) for system in (family.peer, *systems)] for _ in range(turns)]
+    of_turns = [[run(system) for system in (family.peer, *systems)] for _ in range(args.turns)]
     peer, *measured = zip(*of_turns, strict=True)
     return [
         [
@@ -131,6 +133,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", default=[""], help="how their names begin")
     parser.add_argument("--systems", nargs="+", help="of ours, by name")
     parser.add_argument("--turns", type=int, default=3, help="a ratio is of their medians")
+    parser.add_argument("--scale", type=float, default=1, help="times the number of questions")
     args = parser.parse_args()
     (out := args.out / "speed").mkdir(parents=True, exist_ok=True)
     sets, best = question_sets(), in_fresh_process(matmul_rate)
@@ -141,7 +144,7 @@ def main() -> None:
         family = make(out, args)
         if args.systems:
             family.ours = [system for system in family.ours if system.folder.name in args.systems]
-        rows = [row for case in wanted for row in compare(family, case, sets, best, args.turns)]
+        rows = [row for case in wanted for row in compare(family, case, sets, best, args)]
         print(harness.table(header, rows), end="\n\n", flush=True)
 
 

@@ -18,6 +18,7 @@ _CLAUSE = re.compile(r"\S.*?(?:[,;:](?=\s)|$)", re.MULTILINE)  # which is also a
 _CELL = re.compile(r"(?:^|(?<=; ))(?P<column>[^:;]+): .*?(?=; [^:;]+: |$)")
 _WORD = re.compile(r"\w+")
 _CONDITION = re.compile(r"(?:If|When|Unless)\b.*,", re.DOTALL)
+_NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 _ENUMERATION = re.compile(r",.*(?:,| and | or )", re.DOTALL)
 
 
@@ -48,10 +49,14 @@ class Widener:
 
     def is_enough(self, span: Span) -> bool:
         """Whether these words could answer without their sentence."""
-        if self._wanted is Wanted.VERDICT:  # "Is it red or blue?" may want one of the two
-            terms = set(keywords(self._text[span[0] : span[1]]))
-            return self._words(*span) <= LONGEST_ALTERNATIVE and bool(terms & self._alternatives)
-        return self._wanted is not Wanted.STEPS
+        if self._wanted is not Wanted.VERDICT:
+            return self._wanted is not Wanted.STEPS
+        # "Is it red or blue?" wants one of the two, but not from "It is never red".
+        return (
+            self._words(*span) <= LONGEST_ALTERNATIVE
+            and not self._alternatives.isdisjoint(keywords(self._text[span[0] : span[1]]))
+            and not _NEGATION.search(self._text, *self.sentence(span))
+        )
 
     def surroundings(self, answer: Span) -> Span:
         """Its sentence or row, and the sentences next to it that fit."""

@@ -21,7 +21,7 @@ from qa_plugin.reading.sizes import dealt
 from qa_plugin.runtime.options import check_precision
 
 # That a lane learns from at once. They bound the memory of training, whatever the batch size.
-PART_TOKENS, COSTLY_PART_TOKENS = 4096, 1024
+PART_TOKENS, COSTLY_PART_TOKENS = 4096, 768
 LOSS_WEIGHT = "loss_weight"  # how many questions a batch's loss is the mean of
 
 

@@ -207,5 +207,5 @@ def _share(found: numpy.ndarray, matches: numpy.ndarray) -> numpy.ndarray:
 
 def _shifted(matches: numpy.ndarray, steps: int) -> numpy.ndarray:
     """For each sentence, those of the one that is `steps` before it."""
-    padding = numpy.zeros((abs(steps), matches.shape[1]), bool)  # `numpy.pad` is ten times slower
+    padding = numpy.zeros((abs(steps), matches.shape[1]), bool)  # `numpy.pad` is slow
     return numpy.concatenate([padding, matches, padding])[abs(steps) - steps :][: len(matches)]

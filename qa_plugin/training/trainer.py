@@ -13,7 +13,10 @@ from qa_plugin.core.progress import progress
 from qa_plugin.data.loader import QuestionLoader
 from qa_plugin.models.base import QaModel
 from qa_plugin.training.checkpointer import UNREADABLE, save_atomically
+from qa_plugin.training.memory import release_free_memory
 from qa_plugin.training.optimizers import Muon
+
+STEPS_BETWEEN_RELEASES = 50  # of memory. The next step pays to get its pages back
 
 
 @Trainer.register("qa_trainer", constructor="from_partial_objects")
@@ -56,9 +59,12 @@ class QaTrainer(GradientDescentTrainer):
             # The CPU's generator reads only 32 bits; the odd factor spreads the steps over them.
             torch.manual_seed((self._seed + step * 2_654_435_761) % 2**32)
             self._seeded_step = step
+            if step % STEPS_BETWEEN_RELEASES == 0:
+                release_free_memory()
         return super().batch_outputs(batch, for_training)
 
     def _validation_loss(self, epoch: int) -> tuple[float, Optional[float], int]:
+        release_free_memory()
         # Each process validates all of its share alone. In step, all stop with the shortest.
         distributed, wrapped = self._distributed, self._ddp_wrapped_model
         self._distributed, self._ddp_wrapped_model = False, None
