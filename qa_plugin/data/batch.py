@@ -1,7 +1,7 @@
 """What our loader gives a model, and the rows that the model makes of it, as tensors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Optional
 
@@ -82,7 +82,7 @@ class QuestionBatch:
         return RowTensors.of(make_rows(self.examples, chunk, indexing, few_shapes=True), device)
 
     def part(self, numbers: Sequence[int]) -> "QuestionBatch":
-        return QuestionBatch([self.examples[number] for number in numbers], self.indexers)
+        return replace(self, examples=[self.examples[number] for number in numbers], positions=())
 
     @property
     def labelled(self) -> bool:

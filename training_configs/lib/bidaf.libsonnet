@@ -34,6 +34,8 @@
           type: 'qa_char_cnn',
           num_filters: $.hidden_dim,
           width: 5,
+          // At full size, what all words share in their filters would drown pretrained vectors.
+          initial_scale: if $.vectors == null then 1 else 0.1,
           dropout: $.dropout,
         },
       },

@@ -15,16 +15,23 @@ BYTE_IDS = 262
 
 @TokenEmbedder.register("qa_char_cnn")
 class CharacterCnn(TokenEmbedder):
-    """Max-pooled filters over a word's bytes. A word shorter than a filter is padded to it."""
+    """
+    Max-pooled filters over a word's bytes. A word shorter than a filter is padded to it. The bytes'
+    vectors start with a standard deviation of `initial_scale`.
+    """
 
     def __init__(
-        self, embedding_dim: int = 16, num_filters: int = 100, width: int = 5, dropout: float = 0.0
+        self,
+        embedding_dim: int = 16,
+        num_filters: int = 100,
+        width: int = 5,
+        dropout: float = 0.0,
+        initial_scale: float = 1.0,
     ) -> None:
         super().__init__()
         self._width = width
         self.embedding = torch.nn.Embedding(BYTE_IDS, embedding_dim, padding_idx=0)
-        # At unit size, what all words share in their filters would drown the word vectors.
-        self.embedding.weight.data *= 0.1
+        self.embedding.weight.data *= initial_scale
         self.filters = torch.nn.Linear(width * embedding_dim, num_filters)
         self.dropout = SequenceDropout(dropout)
 
