@@ -129,11 +129,41 @@ def test_a_records_title_counts(tmp_path):
     assert (result["answer"], result["line"]) == ("1964", 2)
 
 
-def test_the_reader_is_told_the_heading_but_does_not_answer_with_it():
+def test_the_reader_is_told_the_heading_but_does_not_answer_with_its_words():
     text = "# Fees\n\n## Adults\n\nThe fee is £9.\n\n## Children\n\nThe fee is £4.\n"
     result = qa_plugin.load(index={"a.md": text})("What is the fee for children?")
     assert (result["answer"], result["start"], result["passage"]) == ("£4", 11, "The fee is £4.")
     assert all("Children" not in each["answer"] for each in result["answers"])
+
+
+def changelog():
+    versions = [f"2.{minor}.{patch}" for minor in range(7) for patch in range(7)]
+    entry = "## Kiln v{} ({} May 2019)\n\n### Fixed\n\nSeveral small faults were mended.\n\n"
+    entries = (entry.format(version, 1 + n % 29) for n, version in enumerate(versions))
+    return "# Changes\n\n" + "".join(entries)
+
+
+def test_a_number_in_a_heading_is_answered_with_the_headings_own_place(qa, tmp_path):
+    (path := tmp_path / "changes.md").write_text(changelog())
+    qa("index", path, "--output", tmp_path / "index")
+    result = qa_plugin.load(index=tmp_path / "index")("When was Kiln 2.5.3 released?")
+    assert result["passage"][result["start"] : result["end"]] == result["answer"] == "10 May 2019"
+    assert result["passage"] == result["sentence"] == "Kiln v2.5.3 (10 May 2019)"
+    assert changelog().splitlines()[result["line"] - 1] == "## " + result["passage"]
+
+
+def test_a_files_name_tells_apart_documents_with_one_title():
+    notes = {"kiln.md": "# Notes\n\nIt weighs 90 kg.", "lathe.md": "# Notes\n\nIt weighs 40 kg."}
+    ask = qa_plugin.load(index=notes)
+    answers = [ask(f"How much does the {tool} weigh?")["answer"] for tool in ("kiln", "lathe")]
+    assert answers == ["90 kg", "40 kg"]
+
+
+def test_a_version_is_told_from_one_with_the_same_digits():
+    index = open_index({"changes.md": changelog()})
+    for version in "2.5.3", "2.3.5":
+        ((row, _),) = index.search(f"What changed in {version}?", 1)
+        assert version in index.passages[row].headings[0]
 
 
 def test_an_answer_has_its_own_line_and_its_whole_sentence():

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from qa_plugin.core.alignment import Span
 from qa_plugin.core.types import Answer
+from qa_plugin.documents.labels import heading_around
+from qa_plugin.documents.questions import Wanted, keywords, wanted_by
 from qa_plugin.documents.ranking import Found
 from qa_plugin.documents.widening import Widener
 
@@ -56,6 +58,28 @@ def answers_from(question: str, found: Found, spans: Sequence[Answer]) -> list[A
         ways = hedged(shaped(sentence)), shaped(sentence)
         answers += [way for way in ways if not any(_are_one(way, a) for a in answers)][:1]
     return answers
+
+
+def numbers_in_headings(question: str, found: Found, spans: Sequence[Answer]) -> list[Answer]:
+    """
+    Numbers, such as a changelog's versions and dates. A heading's words seldom answer, and mislead
+    the reader. These spans count in the text as it was read, labels and all.
+    """
+    if wanted_by(question) is not Wanted.FACT:
+        return []
+    asked = set(keywords(question))
+
+    def has_new_number(text: str) -> bool:
+        return any(term[0].isdigit() and term not in asked for term in keywords(text))
+
+    in_headings = [
+        answer
+        for answer in spans
+        if (span := _span(answer))
+        and heading_around(found.ranked[answer.passage_index].passage, span)
+        and has_new_number(answer.text)
+    ]
+    return [answer for answer in merged(in_headings) if score_of(answer) >= TRUSTED]
 
 
 def _by_keywords(found: Found, wideners: Sequence[Widener]) -> list[Answer]:

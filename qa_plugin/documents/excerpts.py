@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from qa_plugin.documents.types import Block, DocumentPassage
-from qa_plugin.text.terms import terms_of
+from qa_plugin.text.terms import search_terms_of
 
 NEARLY_AS_GOOD = 0.75  # of the best row's match
 
@@ -15,7 +15,9 @@ def matching_rows(passage: DocumentPassage, rarities: Mapping[str, float]) -> Do
     rows = [block for block in passage.blocks if block.kind == "row"]
     if len(rows) < 2:
         return passage
-    found = [rarities.keys() & own for own in terms_of(passage.text[a:b] for _, a, b in rows)]
+    found = [
+        rarities.keys() & own for own in search_terms_of(passage.text[a:b] for _, a, b in rows)
+    ]
     in_all = set.intersection(*found)
     matches = [sum(rarities[term] for term in own - in_all) for own in found]
     least = NEARLY_AS_GOOD * max(matches)

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import numpy
 from more_itertools import chunked
@@ -13,12 +12,13 @@ from more_itertools import chunked
 from qa_plugin.core.files import StrPath, is_url
 from qa_plugin.core.version import VERSION
 from qa_plugin.documents import storing
+from qa_plugin.documents.labels import in_context
 from qa_plugin.documents.packing import PackedPassages, pack
 from qa_plugin.documents.postings import Postings
 from qa_plugin.documents.questions import keywords
 from qa_plugin.documents.sources import IndexedFile, absolute
 from qa_plugin.documents.types import DocumentPassage
-from qa_plugin.text.terms import terms_of
+from qa_plugin.text.terms import search_terms_of
 
 _EARLIER_SOURCE = re.compile(r"(.*?)(?:, line (\d+))?(?:: (.*))?", re.DOTALL)
 _INTEGERS = "<i8"
@@ -44,7 +44,7 @@ class Index:
         def terms() -> Iterator[list[str]]:
             for some in chunked(passages, 1000):  # the stemmer remembers words within one call
                 packed.extend(map(pack, some))
-                yield from terms_of(map(in_context, some))
+                yield from search_terms_of(map(in_context, some))
 
         postings = Postings.of(terms())
         return cls(PackedPassages.of(packed), postings)
@@ -90,13 +90,6 @@ class Index:
     def search(self, question: str, count: int) -> list[tuple[int, float]]:
         """The rows and BM25 scores of the best passages that share a keyword with the question."""
         return self.postings.best(keywords(question), count)
-
-
-def in_context(passage: DocumentPassage) -> str:
-    """As it is searched and ranked: a passage seldom repeats what its document is about."""
-    folders = PurePosixPath(passage.file).parts[1:-1]
-    labels = dict.fromkeys(filter(None, [*folders[-1:], passage.title, *passage.headings]))
-    return " - ".join(labels) + ": " * bool(labels) + passage.text
 
 
 def _earlier(text: str, source: str) -> DocumentPassage:

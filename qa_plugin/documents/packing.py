@@ -40,5 +40,6 @@ class PackedPassages:
         fields: dict[str, Any] = json.loads(zlib.decompress(packed))
         fields["headings"] = tuple(fields["headings"])
         fields["blocks"] = tuple(Block(*block) for block in fields["blocks"])
-        fields["lines"] = tuple(map(tuple, fields["lines"]))
+        for pairs in "lines", "heading_places":
+            fields[pairs] = tuple(map(tuple, fields.get(pairs, ())))
         return DocumentPassage(**fields)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import cast
 
 from qa_plugin.core.errors import InputError
-from qa_plugin.core.files import StrPath, check_text, uncompressed
+from qa_plugin.core.files import StrPath, check_text
 from qa_plugin.documents.converters import formats
 from qa_plugin.documents.converters.parts import Document, Part
 from qa_plugin.documents.converters.records import records_in
 from qa_plugin.documents.cutting import groups_of
+from qa_plugin.documents.labels import in_words
 from qa_plugin.documents.sections import sections_of, title_of
 from qa_plugin.documents.types import Block, BlockKind, DocumentPassage
 
@@ -48,18 +49,19 @@ def passages_of_text(text: str, name: str) -> list[DocumentPassage]:
 
 
 def _from(document: Document, name: str) -> Iterator[DocumentPassage]:
-    title = title_of(document) or _in_words(name)
+    title = title_of(document) or in_words(name)
     last: DocumentPassage | None = None
-    for headings, parts in sections_of(document, title):
+    for above, parts in sections_of(document, title):
+        headings = tuple(heading.text for heading in above)
         for group in groups_of(parts):
             is_next = last and (last.headings, last.blocks[-1].kind) == (headings, group[0].kind)
             continues = bool(is_next) and group[0].kind != "paragraph"
-            last = _passage(group, name, title, headings=headings, continues=continues)
+            last = _passage(group, name, title, above=above, continues=continues)
             yield last
 
 
 def _from_records(path: Path, name: str) -> Iterator[DocumentPassage]:
-    untitled = _in_words(name)
+    untitled = in_words(name)
     for record in records_in(path):
         lines = () if record.line is None else ((0, record.line),)
         texts = filter(None, map(str.strip, _BLANK_LINE.split(record.text)))
@@ -72,7 +74,7 @@ def _passage(
     name: str,
     title: str,
     *,
-    headings: tuple[str, ...] = (),
+    above: tuple[Part, ...] = (),
     record: str | None = None,
     continues: bool = False,
 ) -> DocumentPassage:
@@ -82,13 +84,15 @@ def _passage(
         blocks.append(Block(cast(BlockKind, part.kind), start, start + len(part.text)))
         lines += [(start + offset, line) for offset, line in part.lines]
         start += len(part.text) + 1
-    text, page = "\n".join(part.text for part in parts), parts[0].page
     return DocumentPassage(
-        text, name, title, headings, tuple(blocks), page, tuple(lines), record, continues
+        text="\n".join(part.text for part in parts),
+        file=name,
+        title=title,
+        headings=tuple(heading.text for heading in above),
+        blocks=tuple(blocks),
+        page=parts[0].page,
+        lines=tuple(lines),
+        record=record,
+        continues=continues,
+        heading_places=tuple((h.page, h.lines[0][1] if h.lines else None) for h in above),
     )
-
-
-def _in_words(name: str) -> str:
-    """Such as "sick leave" for "docs/sick-leave.md". The ".0" of "Apache-2.0" is no suffix."""
-    stem = re.sub(r"\.[A-Za-z]{1,8}$", "", uncompressed(name).name)
-    return re.sub(r"[-_\s]+", " ", stem).strip()

@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from itertools import pairwise
 
-from qa_plugin.text.terms import terms_of
+from qa_plugin.text.terms import search_terms_of
 
 _STOP_WORDS = """
 a an the this that these those there of in on at to for from by with as into about and or if than
@@ -12,7 +12,7 @@ so is are was were be been am do does did has have had can could should would mu
 what which who whom whose when where why how many much i me my we our you your he his she her it
 its they them their s t any some
 """
-_STOP_TERMS = frozenset(terms_of([_STOP_WORDS])[0])
+_STOP_TERMS = frozenset(search_terms_of([_STOP_WORDS])[0])
 _AUXILIARY = "is|are|was|were|am|do|does|did|can|could|may|must|should|will|would|has|have"
 _PLURAL = r"(?:(?!does|was|has)[a-z]+[^siu']s|information)"
 
@@ -44,7 +44,9 @@ def wanted_by(question: str) -> Wanted:
 
 def keywords(question: str) -> list[str]:
     """Its distinct terms, without those that any text might share with it."""
-    return [term for term in dict.fromkeys(terms_of([question])[0]) if term not in _STOP_TERMS]
+    return [
+        term for term in dict.fromkeys(search_terms_of([question])[0]) if term not in _STOP_TERMS
+    ]
 
 
 def alternatives(question: str) -> set[str]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from more_itertools import unique_everseen
 
 from qa_plugin.documents.excerpts import continued, matching_rows
-from qa_plugin.documents.index import Index, in_context
+from qa_plugin.documents.index import Index
+from qa_plugin.documents.labels import in_context
 from qa_plugin.documents.questions import Wanted, keywords, wanted_by
 from qa_plugin.documents.types import DocumentPassage
 

@@ -17,7 +17,7 @@ _BEFORE_TITLE = 10  # blocks, such as a banner or a date
 class Section(NamedTuple):
     """The blocks from one heading to the next, or as many of them as are on one page."""
 
-    headings: tuple[str, ...]
+    headings: tuple[Part, ...]
     parts: list[Part]
 
 
@@ -44,10 +44,10 @@ def sections_of(document: Document, title: str) -> Iterator[Section]:
             yield Section(headings, list(parts))
 
 
-def _placed(parts: list[Part], title: str) -> Iterator[tuple[tuple[str, ...], Part]]:
+def _placed(parts: list[Part], title: str) -> Iterator[tuple[tuple[Part, ...], Part]]:
     """Each block, after the headings above it."""
     above: list[Part] = []
-    headings: tuple[str, ...] = ()
+    headings: tuple[Part, ...] = ()
     for part, following in stagger(parts, offsets=(0, 1), longest=True):
         if part is None:
             continue
@@ -59,6 +59,6 @@ def _placed(parts: list[Part], title: str) -> Iterator[tuple[tuple[str, ...], Pa
         is_text = is_empty or len(part.text) > LONGEST_HEADING  # which would else be lost
         if not is_text:
             above.append(part)
-        headings = tuple(heading.text for heading in above if heading.text != title)
+        headings = tuple(heading for heading in above if heading.text != title)
         if is_text:
             yield headings, part._replace(kind="paragraph")

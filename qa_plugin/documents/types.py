@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 BlockKind = Literal["paragraph", "item", "row", "code"]
+PageAndLine = tuple[int | None, int | None]
 
 
 class Block(NamedTuple):
@@ -34,6 +35,7 @@ class DocumentPassage:
     lines: tuple[tuple[int, int], ...] = ()  # (offset in the text, line in the file), ascending
     record: str | None = None  # the id or title of a JSON record
     continues: bool = False  # it goes on with the list, table or code of the passage before
+    heading_places: tuple[PageAndLine, ...] = ()  # of each of the `headings`
 
     def line_at(self, offset: int) -> int | None:
         """The file's line that holds this character, if the format has lines."""

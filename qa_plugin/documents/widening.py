@@ -8,7 +8,7 @@ from qa_plugin.core.alignment import Span
 from qa_plugin.documents.questions import Wanted, alternatives, keywords, wanted_by
 from qa_plugin.documents.types import Block, DocumentPassage
 from qa_plugin.text.sentences import SENTENCE, sentences_around
-from qa_plugin.text.terms import terms_of
+from qa_plugin.text.terms import search_terms_of
 
 MOST_WORDS, MOST_WORDS_OF_A_LIST = 40, 80  # more is not taken in at a glance
 LONGEST_BARE_ITEM = 100  # characters
@@ -176,7 +176,7 @@ class Widener:
         return max(range(len(self._blocks)), key=lambda n: _overlap(self._blocks[n][1:], span))
 
     def _matches(self, text: str) -> int:
-        return len(self._keywords.intersection(*terms_of([text])))
+        return len(self._keywords.intersection(*search_terms_of([text])))
 
     def _words(self, start: int, end: int) -> int:
         return len(_WORD.findall(self._text, start, end))

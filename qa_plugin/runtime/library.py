@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Optional
 
+from qa_plugin.core.alignment import Span
 from qa_plugin.core.types import Answer, Example, Passage
 from qa_plugin.documents.abstaining import judged
-from qa_plugin.documents.answers import answers_from, merged
+from qa_plugin.documents.answers import answers_from, merged, numbers_in_headings
 from qa_plugin.documents.building import Progress, open_index
-from qa_plugin.documents.index import in_context
+from qa_plugin.documents.labels import heading_around, in_context
 from qa_plugin.documents.ranking import Found, find
 from qa_plugin.documents.sources import Source, Watch
+from qa_plugin.documents.types import DocumentPassage
 from qa_plugin.documents.widening import Widener
 from qa_plugin.reading.decoder import Prediction
 from qa_plugin.reading.engine import Engine
@@ -49,27 +51,29 @@ class Library:
     ) -> list[Answer]:
         """Their offsets count in the example's passages. The reader's own abstention is ignored."""
         labels = _label_lengths(example, found)
-        spans = [
-            replace(
-                _shifted(span, -labels[span.passage_index]),
-                score=engine.probability(span.score or 0.0),
-            )
+        read = [
+            replace(span, score=engine.probability(span.score or 0.0))
             for span in prediction.answers
             if span.text.strip(".,;:")
-            and (span.end is None or span.end > labels[span.passage_index])
+        ]
+        spans = [
+            _shifted(span, -labels[span.passage_index])
+            for span in read
+            if span.end is None or span.end > labels[span.passage_index]
         ]
         answers = (
             merged(spans) if example.candidates else answers_from(example.question, found, spans)
         )
         placed = [_shifted(answer, labels[answer.passage_index]) for answer in answers]
+        if not example.candidates:
+            placed = merged([*placed, *numbers_in_headings(example.question, found, read)])
         return judged(example.question, found, placed, may_abstain=self._may_abstain)
 
     def result(self, example: Example, found: Found, answers: list[Answer]) -> Json:
         """The passages are not the caller's, so each answer says where it stands."""
         labels = _label_lengths(example, found)
-        answers = [_shifted(a, -labels[a.passage_index]) if a.text else a for a in answers]
-        places = [_place(example.question, found, answer) for answer in answers]
-        result = result_json(example, answers, places)
+        shown = [_placed(example.question, found, labels, answer) for answer in answers]
+        result = result_json(example, *zip(*shown, strict=True))
         if changed := self._watch.changed():
             which = changed[0] + (f" and {len(changed) - 1:,} more" if changed[1:] else "")
             result["warning"] = f"The index is stale: {which} changed since. Index them again."
@@ -88,15 +92,23 @@ def _shifted(answer: Answer, by: int) -> Answer:
     return replace(answer, start=max(0, answer.start + by), end=answer.end + by)
 
 
-def _place(question: str, found: Found, answer: Answer) -> Json:
+def _placed(question: str, found: Found, labels: list[int], answer: Answer) -> tuple[Answer, Json]:
+    """The answer with offsets in its own passage or heading, and where that stands."""
     if answer.start is None or answer.end is None:
-        return {}
-    passage = found.ranked[answer.passage_index].passage
-    first, last = Widener(question, passage).sentence((answer.start, answer.end))
+        return answer, {}
+    passage, first = found.ranked[answer.passage_index].passage, labels[answer.passage_index]
+    if answer.end <= first and (heading := heading_around(passage, (answer.start, answer.end))):
+        passage, first = heading
+    span = answer.start - first, answer.end - first
+    return _shifted(answer, -first), _place(question, passage, span)
+
+
+def _place(question: str, passage: DocumentPassage, span: Span) -> Json:
+    first, last = Widener(question, passage).sentence(span)
     return {
-        "source": passage.source_at(answer.start),
+        "source": passage.source_at(span[0]),
         "file": passage.file,
-        "line": passage.line_at(answer.start),
+        "line": passage.line_at(span[0]),
         "page": passage.page,
         "heading": passage.headings[-1] if passage.headings else passage.title,
         "sentence": passage.text[first:last],
