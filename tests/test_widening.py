@@ -126,6 +126,21 @@ def test_a_list_that_was_cut_is_joined_again():
     assert continued(second, first) == second
 
 
+@pytest.mark.parametrize(
+    ("text", "pointed", "shown"),
+    [
+        ("Run tools/set_up.py now.", "py now", "tools/set_up.py now"),
+        ("It needs version 3.11. Then go.", "version 3", "version 3.11"),
+        ("Take tea/coffee.", "coffee", "coffee"),
+        ("请运行a.py文件", "文件", "文件"),
+    ],
+)
+def test_a_file_name_or_a_version_is_not_cut(text, pointed, shown):
+    start = text.index(pointed)
+    first, last = Widener("What is it?", passage_of(text)).answer((start, start + len(pointed)))
+    assert text[first:last] == shown
+
+
 def test_sentences_with_keywords_follow_a_reader_that_has_only_one_answer():
     text = f"Bo built the mill. {LONG} Al built the bridge."
     found = Found([Ranked(passage_of(text), 5.0, 0.0)], 0.0)

@@ -58,4 +58,4 @@ def _labels(passage: DocumentPassage) -> list[str]:
 def _telling_name(file: str, title: str) -> str:
     """Under a title such as "Changelog", only the file's name says whose it is."""
     name = in_words(file)
-    return name if set(keywords(name)).isdisjoint(keywords(title)) else ""
+    return name if set(filter(str.isalpha, keywords(name))).isdisjoint(keywords(title)) else ""

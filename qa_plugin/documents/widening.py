@@ -17,6 +17,7 @@ LONGEST_ALTERNATIVE = 4  # words
 _CLAUSE = re.compile(r"\S.*?(?:[,;:](?=\s)|$)", re.MULTILINE)  # which is also a row's cell
 _CELL = re.compile(r"(?:^|(?<=; ))(?P<column>[^:;]+): .*?(?=; [^:;]+: |$)")
 _WORD = re.compile(r"\w+")
+_JOINED = re.compile(r"\w+(?:[./]\w+)*", re.ASCII)  # in Chinese, \w would take in whole clauses
 _CONDITION = re.compile(r"(?:If|When|Unless)\b.*,", re.DOTALL)
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 _ENUMERATION = re.compile(r",.*(?:,| and | or )", re.DOTALL)
@@ -36,7 +37,7 @@ class Widener:
         items = [b for b in self._touched(span) if b.kind == "item" and _mostly_in(b[1:], span)]
         number = self._block_of(span)
         kind, first, last = self._blocks[number]
-        span = max(first, span[0]), min(last, span[1])
+        span = self._with_whole_names((max(first, span[0]), min(last, span[1])))
         if kind == "row":
             return self._in_row(number, span)
         if self._wanted is Wanted.LIST or len(items) > 1:
@@ -85,6 +86,15 @@ class Widener:
                 start, end = sentences_around(self._text[first:last], *own)
             ends += [first + start, first + end]
         return (ends[0], ends[-1]) if ends else span
+
+    def _with_whole_names(self, span: Span) -> Span:
+        """A reader may start or stop inside "setup.py", "MAX_SIZE" or "3.11"."""
+        start, end = span
+        for name in _JOINED.finditer(self._text):
+            if "." in name[0] or "_" in name[0]:
+                start = name.start() if name.start() < start < name.end() else start
+                end = name.end() if name.start() < end < name.end() else end
+        return start, end
 
     def _units(self) -> list[Span]:
         units: list[Span] = []
