@@ -10,6 +10,8 @@ from torch.testing import assert_close
 
 from qa_plugin.archives.stock import copy_lstm
 from qa_plugin.data.indexers import ByteIndexer
+from qa_plugin.nn.attend.dynamic_attention import DynamicAttention
+from qa_plugin.nn.attend.interaction import Encoded
 from qa_plugin.nn.attend.similarity import MlpSimilarity
 from qa_plugin.nn.embed import four_bit
 from qa_plugin.nn.embed.embedders import CharacterCnn, EntityEmbedder
@@ -161,3 +163,11 @@ def test_four_bits_keep_a_vector_as_near_as_16_levels_can():
     errors = (restored - table[1:]).square().sum(1) / table[1:].square().sum(1)
     assert errors.mean().item() == pytest.approx(0.0115, abs=0.001)  # the least for a Gaussian
     assert not zeros.any()
+
+
+def test_dynamic_attention_starts_by_attending_to_the_same_word():
+    torch.manual_seed(0)
+    words, layer = torch.randn(1, 8, 96) / 3, DynamicAttention(96, 48)
+    both_ways = words.transpose(0, 1)[:, None].expand(-1, 2, -1, -1)
+    attention = layer.run(both_ways, Encoded(words, torch.ones(1, 8, dtype=torch.bool)))[1]
+    assert attention[:, :, 0].argmax(-1).tolist() == [[step, step] for step in range(8)]

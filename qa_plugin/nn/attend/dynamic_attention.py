@@ -1,6 +1,7 @@
 import torch
 
 from qa_plugin.nn.attend.interaction import Encoded, Interaction
+from qa_plugin.nn.attend.similarity import start_near_a_distance
 from qa_plugin.nn.encode.lstm import Reversal
 from qa_plugin.nn.execution.precision import in_product_type
 from qa_plugin.nn.masking import masked
@@ -24,6 +25,8 @@ class DynamicAttention(Interaction):
         self.of_question = _pair(input_dim, hidden_dim)
         self.of_attended = _pair(2 * input_dim, 4 * hidden_dim)
         self.score = torch.nn.Parameter(torch.randn(2, hidden_dim) / hidden_dim**0.5)
+        for way in (0, 1):
+            start_near_a_distance(self.of_passage[way], self.of_question[way], self.score[way])
 
     def forward(self, passage: Encoded, question: Encoded) -> torch.Tensor:
         reversal = Reversal(passage.mask)

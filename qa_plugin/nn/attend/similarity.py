@@ -49,20 +49,7 @@ class MlpSimilarity(MatrixAttention):
         self.first = torch.nn.Linear(input_dim, hidden_dim)
         self.second = torch.nn.Linear(input_dim, hidden_dim, bias=False)
         self.output = torch.nn.Linear(hidden_dim, 1, bias=False)
-        self._start_near_a_distance(input_dim, hidden_dim // 2)
-
-    @torch.no_grad()
-    def _start_near_a_distance(self, width: int, pairs: int) -> None:
-        """
-        With x = p · (h - u), a pair of units tanh(b + x) + tanh(b - x) is about c - 0.77 x².
-        Over many directions p they add up to -|h - u|² / 2, the dot product but for the norms.
-        """
-        directions = torch.nn.init.orthogonal_(torch.empty(pairs, width))
-        both_ways = torch.cat([directions, -directions])
-        self.first.weight[: 2 * pairs] = both_ways
-        self.second.weight[: 2 * pairs] = -both_ways
-        self.first.bias[: 2 * pairs] = _BEND
-        self.output.weight[0, : 2 * pairs] = max(1, width / max(1, pairs)) / (2 * 0.77)
+        start_near_a_distance(self.first, self.second, self.output.weight[0])
 
     def forward(self, matrix_1: torch.Tensor, matrix_2: torch.Tensor) -> torch.Tensor:
         of_passage, of_question = self.first(matrix_1), self.second(matrix_2)
@@ -74,3 +61,22 @@ class MlpSimilarity(MatrixAttention):
     def _scores(self, of_passage: torch.Tensor, of_question: torch.Tensor) -> torch.Tensor:
         hidden = of_passage[:, :, None] + of_question[:, None]  # (batch, both steps, hidden)
         return self.output(hidden.tanh()).squeeze(-1)
+
+
+@torch.no_grad()
+def start_near_a_distance(
+    of_passage: torch.nn.Linear, of_question: torch.nn.Linear, output: torch.Tensor
+) -> None:
+    """
+    Sets the first weights of a score output · tanh(of_passage(h) + of_question(u)).
+
+    With x = p · (h - u), a pair of units tanh(b + x) + tanh(b - x) is about c - 0.77 x².
+    Over many directions p they add up to -|h - u|² / 2, the dot product but for the norms.
+    """
+    width, pairs = of_passage.in_features, len(output) // 2
+    directions = torch.nn.init.orthogonal_(torch.empty(pairs, width))
+    both_ways = torch.cat([directions, -directions])
+    of_passage.weight[: 2 * pairs] = both_ways
+    of_question.weight[: 2 * pairs] = -both_ways
+    of_passage.bias[: 2 * pairs] = _BEND
+    output[: 2 * pairs] = max(1, width / max(1, pairs)) / (2 * 0.77)
