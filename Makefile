@@ -15,7 +15,7 @@ $(READY): requirements.txt setup.py
 	touch $@
 
 demo: $(READY)
-	@$(BIN)/qa train training_configs/bidaf.jsonnet -s runs/demo --force -o '{"trainer.num_epochs": 10}'
+	@$(BIN)/qa train training_configs/bidaf.jsonnet -s runs/demo --force
 	@$(BIN)/qa predict runs/demo/model.tar.gz fixtures/questions.jsonl --predictor qa_lines > runs/demo/answers.txt
 	@echo; cut -d '"' -f 4 fixtures/questions.jsonl | paste - runs/demo/answers.txt
 

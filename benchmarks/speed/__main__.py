@@ -85,8 +85,8 @@ def seq2seq(out: Path, args: argparse.Namespace) -> Family:
 
 def _beside_plain(out: Path, config: Path) -> Family:
     return Family(
-        Plain(out / f"plain_{config.stem}", 512, config, trains_on=960),
-        [Ours(out / config.stem, 1500, config, ONE_EPOCH, trains_on=960)],
+        Plain(out / f"plain_{config.stem}", 512, config, trains_on=3840),
+        [Ours(out / config.stem, 1500, config, ONE_EPOCH, trains_on=3840)],
     )
 
 

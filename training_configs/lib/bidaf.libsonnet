@@ -35,7 +35,7 @@
           num_filters: $.hidden_dim,
           width: 5,
           // At full size, what all words share in their filters would drown pretrained vectors.
-          initial_scale: if $.vectors == null then 1 else 0.1,
+          initial_scale: if $.use_words && $.vectors != null then 0.1 else 1,
           dropout: $.dropout,
         },
       },
