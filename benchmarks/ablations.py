@@ -71,8 +71,8 @@ def ensemble_score(out: Path) -> Json:
 
 def main() -> None:
     parser = harness.options(__doc__)
-    parser.add_argument("--steps", type=int, default=1000)
-    parser.add_argument("--hidden-dim", type=int, default=100, help="the paper's d")
+    parser.add_argument("--steps", type=int, default=800)
+    parser.add_argument("--hidden-dim", type=int, default=48, help="the paper has 100")
     args = parser.parse_args()
     out = args.out / "ablations"
     size = {"steps": args.steps, "hidden_dim": args.hidden_dim}
