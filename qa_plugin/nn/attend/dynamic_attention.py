@@ -1,3 +1,5 @@
+from typing import Any
+
 import torch
 
 from qa_plugin.nn.attend.interaction import Encoded, Interaction
@@ -59,5 +61,6 @@ class DynamicAttention(Interaction):
         return torch.stack(states), torch.stack(attentions)
 
 
-def _pair(input_dim: int, output_dim: int, bias: bool = False) -> torch.nn.ModuleList:
+def _pair(input_dim: int, output_dim: int, bias: bool = False) -> Any:
+    """A `ModuleList`, which cannot say in its type that it holds `Linear` layers."""
     return torch.nn.ModuleList(torch.nn.Linear(input_dim, output_dim, bias) for _ in range(2))
