@@ -28,9 +28,10 @@ from allennlp.training.optimizers import Optimizer
 from qa_plugin.archives.checking import check_config, check_readers, is_our_model
 from qa_plugin.archives.from_archive import make_self_contained
 from qa_plugin.commands.predict import SORTED_KERNELS, show_line
-from qa_plugin.commands.process import ROLE, become_command, keep_kernels, set_up_console
+from qa_plugin.commands.process import become_command, set_up_console
 from qa_plugin.core.errors import InputError, first_line
 from qa_plugin.core.outputs import check_apart, check_output, staged
+from qa_plugin.core.role import ROLE, keep_kernels
 from qa_plugin.formats.requests import STANDARD_INPUT
 from qa_plugin.models.predictors import AnswerPredictor
 from qa_plugin.runtime.archives import RUN_ARCHIVE, read_config, unpack

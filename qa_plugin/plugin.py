@@ -11,8 +11,9 @@ from allennlp.common.util import import_module_and_submodules
 import qa_plugin.patches  # noqa: F401  # applied on import
 from qa_plugin.commands import COMMANDS
 from qa_plugin.commands.main import command_module
-from qa_plugin.commands.process import ROLE, become_command
+from qa_plugin.commands.process import become_command
 from qa_plugin.core.lanes import within_quota
+from qa_plugin.core.role import ROLE
 
 
 class OurCommand(Subcommand):

@@ -4,8 +4,8 @@ import sys
 from dataclasses import replace
 
 from qa_plugin.commands import options
-from qa_plugin.commands.process import keep_kernels
 from qa_plugin.core.errors import InputError
+from qa_plugin.core.role import keep_kernels
 from qa_plugin.formats.records import expect, parse_json
 from qa_plugin.formats.requests import STANDARD_INPUT
 from qa_plugin.reading.results import answer_line, json_line

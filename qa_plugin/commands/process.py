@@ -6,29 +6,17 @@ import os
 import platform
 import sys
 import warnings
-from dataclasses import dataclass
 from types import TracebackType
 from typing import Optional
 
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.progress import progress
+from qa_plugin.core.role import ROLE
 
 LOG_FORMAT = "%(asctime)s - %(levelname)s - %(name)s - %(message)s"
 
 _SWITCH_SECONDS = 1e-4
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
-
-
-@dataclass
-class Role:
-    """Whether this process is a command at all, is `qa` and not `allennlp`, and is quiet."""
-
-    command: bool = False
-    ours: bool = False
-    quiet: bool = False
-
-
-ROLE = Role()
 
 
 def become_command(*, quiet: bool, ours: bool) -> None:
@@ -91,15 +79,6 @@ def tune_for_speed() -> None:
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_ARENA_MAX, 1)
-
-
-def keep_kernels(count: int) -> None:
-    """
-    oneDNN would keep a thousand kernels, one for each shape, and memory would grow with the input.
-    It reads these when it first runs.
-    """
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(count))
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "16")  # torch's own cache, which pins them too
 
 
 def _is_for_the_user(record: logging.LogRecord) -> bool:

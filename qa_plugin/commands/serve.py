@@ -7,10 +7,10 @@ import sys
 from typing import Any
 
 from qa_plugin.commands import options
-from qa_plugin.commands.process import ROLE, keep_kernels
 from qa_plugin.core.bundle import DEFAULT_ARCHIVE
 from qa_plugin.core.errors import InputError
 from qa_plugin.core.installs import require
+from qa_plugin.core.role import ROLE, keep_kernels
 from qa_plugin.server.app import create_app
 from qa_plugin.server.hosts import ANY_HOST
 

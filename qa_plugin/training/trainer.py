@@ -10,6 +10,7 @@ from allennlp.training.metric_tracker import MetricTracker
 
 from qa_plugin.core.errors import InputError, first_line
 from qa_plugin.core.progress import progress
+from qa_plugin.core.role import ROLE, keep_kernels
 from qa_plugin.data.loader import QuestionLoader
 from qa_plugin.models.base import QaModel
 from qa_plugin.training.checkpointer import UNREADABLE, save_atomically
@@ -17,6 +18,7 @@ from qa_plugin.training.memory import release_free_memory
 from qa_plugin.training.optimizers import Muon
 
 STEPS_BETWEEN_RELEASES = 50  # of memory. The next step pays to get its pages back
+ENCODER_KERNELS = 256  # its rows have many shapes, and more kernels gain no speed
 
 
 @Trainer.register("qa_trainer", constructor="from_partial_objects")
@@ -35,6 +37,8 @@ class QaTrainer(GradientDescentTrainer):
         super().__init__(*args, **kwargs)
         if keeps_last:
             self._metric_tracker = LastIsBest("-loss")
+        if ROLE.command and self.model.tokens_are_costly:
+            keep_kernels(ENCODER_KERNELS)
         if isinstance(self.optimizer, Muon) and self.model.precision == "fp32":
             self.optimizer.may_use_bf16 = False
         for loader in (self.data_loader, self._validation_data_loader):
